@@ -3,6 +3,7 @@ import { aim, aimAtPoint, bringIntoView, outOfFrame, surfaceOf } from './aim.js'
 import { inputSoFar, noteArrangement, rearranged, stopWatchingInput } from './arrival.js';
 import { Refusal, adoptRoots, boxOf, gatherHosts, gatheredHosts, openClosedRoots, rootsToAsk } from './dom.js';
 import {
+  aimAtField,
   aimKeys,
   describeField,
   focusField,
@@ -54,7 +55,7 @@ import { nextChange, quietMs, settle } from './settle.js';
 import { storage } from './stores.js';
 import { aimSynthetic, clickSynthetic, highlight, playNativeDrag, playPointer } from './synthetic.js';
 import { adoptChooser, checkFileInput, deliverFiles, stagePart, unstage, uploadWay } from './upload.js';
-import { adoptListening, askWhoListens, walk } from './walk.js';
+import { adoptListening, askWhoListens, isQuickToWalk, walk } from './walk.js';
 import { callTool, listTools } from './webmcp.js';
 
 /** @typedef {import('./locate.js').Handle} Handle */
@@ -68,7 +69,7 @@ const FUNCTIONS = {
   ...{ aimSynthetic, clickSynthetic, highlight, postForm, catchPopups, frameAt },
   ...{ aimKeys, describeField, focusField, focused, paste, readField, setDirectly, submitter, textOfHtml },
   ...{ findOption, prepareList, scrollList, selectNative, selectedNative, showsChoice },
-  ...{ focusFor, requireValidForm, listGone, radioInGroup, rearranged },
+  ...{ aimAtField, focusFor, requireValidForm, listGone, radioInGroup, rearranged },
   ...{ findScroller, scrollState, scrollStep, scrollToText },
   ...{ blocker, countShown, frameInfo, inspect, links, read, callTool, listTools },
   ...{ baseAddress, beginFetch, readFetch, endFetch, media, storage, veilFrames, unveilFrames },
@@ -82,7 +83,9 @@ const FUNCTIONS = {
     const walked = walk([...marked.map(resolve), ...hits.filter(isPresented).slice(0, 500)], boxes);
     return idsOnly ? { ...walked, rows: [] } : walked;
   },
-  settle: async () => ({ quiet: await settle(), ...stopWatchingInput() }),
+  walkIfQuick: (request) => (isQuickToWalk() ? FUNCTIONS.walk(request) : null),
+  /** @param {{afterInput: boolean}} request */
+  settle: async ({ afterInput }) => ({ quiet: await settle(afterInput), ...stopWatchingInput() }),
   /** @param {{handle: Handle}} target */
   box: ({ handle }) => boxOf(surfaceOf(resolve(handle))),
   /** @param {{handle: Handle}} target */

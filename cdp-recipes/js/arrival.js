@@ -1,7 +1,7 @@
 // Checks that input arrives, and stops a click that would land on something else.
 import { elementAt } from './dom.js';
 import { catchPopups } from './popups.js';
-import { watchMutations } from './settle.js';
+import { noteInput, watchMutations } from './settle.js';
 
 const PRESS_EVENTS = [
   'pointerdown',
@@ -14,6 +14,7 @@ const PRESS_EVENTS = [
   'contextmenu',
 ];
 const KEY_EVENTS = ['keydown', 'keyup', 'beforeinput', 'input'];
+const LAST_EVENTS = ['click', 'keyup', 'input'];
 /** After this a press is the person's, and none of our business. */
 const GUARD_MS = 2000;
 
@@ -37,6 +38,7 @@ export function watchInput({ accepts, keepOpener = false } = {}) {
   /** @param {Event} event */
   const onInput = (event) => {
     if (!event.isTrusted && !ownEvents.has(event)) return;
+    noteInput(LAST_EVENTS.includes(event.type));
     // Told at once, since the page may answer by closing itself.
     if (event.type === 'click' || event.type === 'keydown') Reflect.get(globalThis, 'abbPopup')?.('input');
     if (!(event instanceof MouseEvent) || !accepts) {

@@ -14,7 +14,7 @@ export class Refusal extends Error {
 export const words = (list) => new Set(list.split(' '));
 
 /** @param {string | null | undefined} text */
-export const tidy = (text) => (text ?? '').replace(/[\s\u200b]+/g, ' ').trim();
+export const tidy = (text) => (text ?? '').replace(/[\s\u200b]{2,}|[^\S ]|\u200b/g, ' ').trim();
 
 /** @param {string} text @param {number} limit */
 export function clip(text, limit) {
@@ -36,6 +36,16 @@ const MAX_ROOTS_ASKED = 100;
 const HOST_TAGS = words('article aside blockquote body div footer h1 h2 h3 h4 h5 h6 header main nav p section span');
 export const UNRENDERED_TAGS = words('script style template noscript head meta link title datalist');
 
+/** @type {WeakMap<Element, CSSStyleDeclaration>} */
+const styles = new WeakMap();
+
+/** A computed style stays current, and making one costs more than reading it. @param {Element} el */
+export function styleOf(el) {
+  let style = styles.get(el);
+  if (!style) styles.set(el, (style = getComputedStyle(el)));
+  return style;
+}
+
 /** @param {Element} el */
 export const shadowOf = (el) => el.shadowRoot ?? closedRoots.get(el) ?? null;
 
@@ -53,20 +63,29 @@ export function allElements(root = document, into = []) {
   return into;
 }
 
+/** @param {Element} el */
+const mayHost = (el) => HOST_TAGS.has(el.localName) || (String(el.localName).includes('-') && el.matches(':defined'));
+
 /** Lists the elements that may have a closed root, for the driver to look into. */
 export function gatherHosts() {
   let known = 0;
-  gatheredRoots = [];
-  uncheckedHosts = allElements().filter((el) => {
-    const root = shadowOf(el);
-    if (root) gatheredRoots.push(root);
-    if (checkedHosts.has(el)) {
-      if (closedRoots.has(el)) known++;
-      return false;
+  [gatheredRoots, uncheckedHosts] = [[], []];
+  /** @param {ParentNode} root */
+  const visit = (root) => {
+    const elements = root.querySelectorAll('*');
+    for (let at = 0; at < elements.length; at++) {
+      const el = elements[at];
+      const shadow = shadowOf(el);
+      if (shadow) {
+        gatheredRoots.push(shadow);
+        known += Number(shadow.mode === 'closed');
+        visit(shadow);
+      } else if (!checkedHosts.has(el) && mayHost(el)) {
+        uncheckedHosts.push(el);
+      }
     }
-    const tag = el.localName;
-    return !el.shadowRoot && (HOST_TAGS.has(tag) || (String(tag).includes('-') && el.matches(':defined')));
-  });
+  };
+  visit(document);
   return { hosts: uncheckedHosts.length, known, roots: gatheredRoots.length };
 }
 

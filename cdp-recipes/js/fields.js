@@ -1,5 +1,5 @@
 // Form fields and editors: what kind each is, how to focus it, and what it holds.
-import { pressable, requireEnabled, surfaceOf } from './aim.js';
+import { aim, pressable, requireEnabled, surfaceOf } from './aim.js';
 import { watchInput } from './arrival.js';
 import { escapeHtml, textOf } from './content.js';
 import { Refusal, allElements, closestOf, focusedElement, isWithin, tidy } from './dom.js';
@@ -110,6 +110,13 @@ export function describeField({ handle }) {
     suggests: kind === 'line' && roleOf(el) === 'combobox' && !el.hasAttribute('list'),
     frame: frameHeldBy(named),
   };
+}
+
+/** Leaves the page as it is where there is nothing to enter. @param {Parameters<typeof aim>[0]} request */
+export function aimAtField(request) {
+  const { handle, kind, label, readOnly } = describeField(request);
+  if (kind === 'none' || readOnly) throw new Refusal('not_editable', `${label} takes no input.`);
+  return aim({ ...request, handle });
 }
 
 /** What has the keyboard here. Where that is a frame, the caller goes on inside it. */

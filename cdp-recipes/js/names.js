@@ -1,5 +1,5 @@
 // Accessible names and values.
-import { UNRENDERED_TAGS, clip, eachChild, labelsOf, referenced, tagOf, tidy, words } from './dom.js';
+import { UNRENDERED_TAGS, clip, eachChild, labelsOf, referenced, styleOf, tagOf, tidy, words } from './dom.js';
 import { roleOf } from './roles.js';
 import { isSecret } from './secrets.js';
 
@@ -26,7 +26,7 @@ function generatedText(el, pseudo) {
 
 /** In the letter case that CSS gives it. @param {string} text @param {Element} parent */
 function asDrawn(text, parent) {
-  const transform = text.trim() && getComputedStyle(parent).textTransform;
+  const transform = text.trim() && styleOf(parent).textTransform;
   if (transform === 'capitalize') return text.replace(/(?<![\p{L}\p{N}'’])\p{L}/gu, (letter) => letter.toUpperCase());
   return transform === 'uppercase' ? text.toUpperCase() : transform === 'lowercase' ? text.toLowerCase() : text;
 }
@@ -38,7 +38,7 @@ function contentText(el, naming) {
     if (child instanceof Text) {
       text += asDrawn(child.data, el);
     } else if (child instanceof Element && child !== naming.subject && !UNRENDERED_TAGS.has(child.localName)) {
-      const { display, visibility } = getComputedStyle(child);
+      const { display, visibility } = styleOf(child);
       const hidden = display === 'none' || visibility !== 'visible' || child.getAttribute('aria-hidden') === 'true';
       if (hidden && !naming.hiddenToo) return;
       const role = roleOf(child);

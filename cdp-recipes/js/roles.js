@@ -33,7 +33,7 @@ const INPUT_ROLES = table(
 export function isEditingHost(el) {
   if (!(el instanceof HTMLElement)) return false;
   if (/** @type {{editContext?: unknown}} */ (el).editContext) return true;
-  if (el === document.body && document.designMode === 'on') return true;
+  if (el.localName === 'body' && document.designMode === 'on') return true;
   return el.hasAttribute('contenteditable') && el.isContentEditable && !el.parentElement?.isContentEditable;
 }
 
@@ -66,7 +66,7 @@ function implicitRole(el) {
 
 /** The empty string for an element that has none. @param {Element} el */
 export function roleOf(el) {
-  if (!el.hasAttributes()) return el === document.body && isEditingHost(el) ? 'textbox' : implicitRole(el);
+  if (!el.hasAttributes()) return el.localName === 'body' && isEditingHost(el) ? 'textbox' : implicitRole(el);
   const stated = el.getAttribute('role')?.toLowerCase().split(/\s+/) ?? [];
   for (const role of stated) {
     if (WIDGET_ROLES.has(role)) return role;

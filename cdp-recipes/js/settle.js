@@ -1,5 +1,5 @@
 // Tells when the page has finished answering input.
-import { isUndrawn, nextFrame } from './pace.js';
+import { isUndrawn, nextFrame, pace } from './pace.js';
 
 const SETTLE_LIMIT_MS = 400;
 const WATCH_MS = 15000;
@@ -10,6 +10,8 @@ let timesChanged = new WeakMap();
 let freshChanges = 0;
 let lastContentChange = 0;
 let watchTimer = 0;
+/** @type {{hasBegun: boolean, passed: Promise<unknown>} | null} */
+let frameAfterInput = null;
 /** @type {(() => void)[]} */
 const changeWaiters = [];
 
@@ -50,16 +52,34 @@ function keepWatching() {
 
 export function watchMutations() {
   timesChanged = new WeakMap();
+  frameAfterInput = null;
   keepWatching();
 }
 
-/** Waits for a frame in which nothing new changed. False if there was none in time. */
-export async function settle() {
+/** The frame that shows the page's answer often comes before the call of `settle` does, so the input asks for it.
+ * @param {boolean} mayBeLast Whether this event ends a click or a key. */
+export function noteInput(mayBeLast) {
+  frameAfterInput = null;
+  if (!mayBeLast || pace.standsIn) return;
+  // The page asks for its own frame after this, so the tasks that it queues there come after ours.
+  const frame = { hasBegun: false, passed: nextFrame().then(() => new Promise((resolve) => setTimeout(resolve))) };
+  frameAfterInput = frame;
+  requestAnimationFrame(() => {
+    frame.hasBegun = true;
+    if (frameAfterInput === frame) freshChanges = 0;
+  });
+}
+
+/** Waits for a frame in which nothing new changed. False if there was none in time. @param {boolean} afterInput */
+export async function settle(afterInput) {
   keepWatching();
   const limit = performance.now() + SETTLE_LIMIT_MS;
+  let frame = afterInput ? frameAfterInput : null;
+  frameAfterInput = null;
   do {
-    freshChanges = 0;
-    await nextFrame();
+    if (!frame?.hasBegun) freshChanges = 0;
+    await (frame?.passed ?? nextFrame());
+    frame = null;
   } while (freshChanges && performance.now() < limit);
   return freshChanges === 0;
 }

@@ -1,6 +1,18 @@
 // One pass over the page that lists what a person sees. Pruning and rendering are the caller's.
 import { noteBox } from './aim.js';
-import { UNRENDERED_TAGS, boxOf, clip, eachChild, isScrollable, isShown, labelsOf, tidy, words } from './dom.js';
+import {
+  UNRENDERED_TAGS,
+  boxOf,
+  clip,
+  eachChild,
+  isScrollable,
+  isShown,
+  labelsOf,
+  shadowOf,
+  styleOf,
+  tidy,
+  words,
+} from './dom.js';
 import { contentBox, frameKeyOf } from './frames.js';
 import { EPOCH, identify } from './identity.js';
 import { NAMED_BY_CONTENT, nameOf, valueOf } from './names.js';
@@ -16,9 +28,11 @@ import { isSecret } from './secrets.js';
 const MAX_ROWS = 500000;
 const MAX_TEXT = 4000;
 const MAX_OPTIONS = 25;
+const QUICK_MS = 5;
 const ONLY_IF_NAMED = words('region img figure');
 const ALWAYS_WITH_REF = words('dialog alertdialog canvas video audio iframe');
 const WITHOUT_CHILDREN = words('input textarea select iframe frame img video audio canvas progress meter');
+const SHOWS_OTHER_CHILDREN = words('slot details');
 const WRAPPED_ROLES = words('combobox textbox searchbox slider spinbutton');
 const MAX_WRAPPED = 12;
 const HAND_CURSORS = words('pointer grab move');
@@ -42,7 +56,7 @@ export function askWhoListens() {
 /** Whether an element without a widget's role takes clicks or drags.
  * @param {Element} el @param {string} cursor @param {Position} at */
 function invitesPointer(el, cursor, at) {
-  if (el === document.body || el === document.documentElement) return false;
+  if (el.localName === 'body' || el.localName === 'html') return false;
   if (el instanceof HTMLLabelElement && (el.control || !HAND_CURSORS.has(cursor))) return false;
   const handled = listening.has(el) || el.hasAttribute('onclick');
   if (at.inControl && !handled) return false;
@@ -89,9 +103,15 @@ class Walk {
 
   /** @param {Element} el @param {Position} at @param {boolean} visible */
   children(el, at, visible) {
+    const hasText = visible && !at.muted;
+    // Most elements hold text alone, which can be read without an object for each of its nodes.
+    if (!el.firstElementChild && !shadowOf(el) && !SHOWS_OTHER_CHILDREN.has(el.localName)) {
+      if (hasText) this.text += el.textContent;
+      return;
+    }
     eachChild(el, (child) => {
       if (child instanceof Element) this.element(child, at);
-      else if (visible && !at.muted && child instanceof Text) this.text += child.data;
+      else if (hasText && child instanceof Text) this.text += child.data;
     });
   }
 
@@ -99,7 +119,7 @@ class Walk {
   element(el, at) {
     const tag = el.localName;
     if (UNRENDERED_TAGS.has(tag) || this.rows.length >= MAX_ROWS) return;
-    const style = getComputedStyle(el);
+    const style = styleOf(el);
     const display = style.display;
     const marked = this.marked.has(el);
     if (display === 'none' || (el.hasAttributes() && !marked && this.hides(el))) return;
@@ -148,7 +168,7 @@ class Walk {
     const marked = this.marked.has(el);
     const clickable = !isWidget && invitesPointer(el, cursor, at);
     const scrolls =
-      !flows && el !== document.body && style.overflow !== 'visible' && !isWidget && isScrollable(el, style);
+      !flows && el.localName !== 'body' && style.overflow !== 'visible' && !isWidget && isScrollable(el, style);
     const hasRef = isWidget || clickable || marked || scrolls || ALWAYS_WITH_REF.has(role);
     if (!hasRef && (!role || at.muted)) return null;
 
@@ -217,9 +237,15 @@ class Walk {
   }
 }
 
+let lastWalkMs = Infinity;
+
+/** Whether a walk in vain would cost about as little as a round trip saves. */
+export const isQuickToWalk = () => lastWalkMs < QUICK_MS;
+
 /** Marked elements get a row and an id even where they would have none.
  * @param {Element[]} marked @param {boolean} [boxes] */
 export function walk(marked, boxes = false) {
+  const began = performance.now();
   const pass = new Walk(new Set(marked), boxes);
   if (document.documentElement) {
     pass.element(document.body ?? document.documentElement, {
@@ -234,5 +260,6 @@ export function walk(marked, boxes = false) {
   for (const { line, id } of pass.sightings) line[3] = id;
   const idOf = new Map(marked.length ? pass.sightings.map(({ el, id }) => [el, id]) : []);
   const ids = marked.map((el) => idOf.get(el) ?? 0);
+  lastWalkMs = performance.now() - began;
   return { epoch: EPOCH, ids, rows: pass.rows, cut: pass.rows.length >= MAX_ROWS };
 }

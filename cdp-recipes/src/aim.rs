@@ -14,6 +14,7 @@ pub const MAY_BE_PROMPTING: &str =
 #[derive(Clone, Copy)]
 pub struct Needs {
     /// The pointer will go there, so the element must rest and the browser must route input to its frame.
+    /// Without it, the aim is at the field that the element stands for.
     pub pointer: bool,
     pub enabled: bool,
     pub keep_opener: bool,
@@ -22,7 +23,7 @@ pub struct Needs {
 impl Needs {
     pub const CLICK: Self = Self { pointer: true, enabled: true, keep_opener: false };
     pub const HOVER: Self = Self { enabled: false, ..Self::CLICK };
-    pub const KEYS: Self = Self { pointer: false, ..Self::CLICK };
+    pub const FIELD: Self = Self { pointer: false, ..Self::CLICK };
 }
 
 /// The element's frame now watches for the input.
@@ -56,6 +57,13 @@ pub struct ContentBox {
     pub scale: f64,
 }
 
+impl ContentBox {
+    /// A point of the frame's parent, in the frame's own viewport.
+    pub fn inside(&self, Point { x, y }: Point) -> Point {
+        Point { x: (x - self.x) / self.scale, y: (y - self.y) / self.scale }
+    }
+}
+
 impl Call {
     pub(crate) async fn await_drawn(&self, frame: &Frame) -> Result<()> {
         self.check(frame)?;
@@ -65,13 +73,14 @@ impl Call {
     pub(crate) async fn aim(&self, element: &Element, needs: Needs) -> Result<Aimed> {
         self.await_drawn(&self.main_frame()).await?;
         let args = json!({ "handle": element.handle, "still": needs.pointer, "enabled": needs.enabled, "keepOpener": needs.keep_opener });
-        let mut spot = self.spot(&element.frame, "aim", args.clone(), needs).await?;
+        let function = if needs.pointer { "aim" } else { "aimAtField" };
+        let mut spot = self.spot(&element.frame, function, args.clone(), needs).await?;
         let mut point = self.point_in_tab(&element.frame, spot.point, needs).await;
         if point.as_ref().is_err_and(|error| matches!(error.code, Code::ElementCovered | Code::ElementNotVisible)) {
             // In view within its frame, but the frame is not. Scrolling the element reaches every ancestor.
             self.js_do(&element.frame, "bringIntoView", element.arg()).await?;
             self.js_do(&self.main_frame(), "nextFrame", Value::Null).await?;
-            spot = self.spot(&element.frame, "aim", args, needs).await?;
+            spot = self.spot(&element.frame, function, args, needs).await?;
             point = self.point_in_tab(&element.frame, spot.point, needs).await;
         }
         if spot.frame.is_some() && needs.pointer {
@@ -90,7 +99,7 @@ impl Call {
             let Some(key) = &spot.frame else { return self.confirm_route(frame, spot, point, needs).await };
             self.js_do(&frame, "stopWatchingInput", Value::Null).await?;
             let FrameBox { content, .. } = self.js(&frame, "frameBox", json!({ "key": key })).await?;
-            local = Point { x: (local.x - content.x) / content.scale, y: (local.y - content.y) / content.scale };
+            local = content.inside(local);
             frame = self.frame(key)?;
         }
     }

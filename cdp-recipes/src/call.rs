@@ -1,5 +1,6 @@
 //! One call on a page: its deadline, its guard, and the only way from a recipe into a frame.
 
+use std::borrow::Cow;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -11,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use tokio::time::{Instant, timeout, timeout_at};
 
-use crate::driver::{Driver, Frame, Point, TabState};
+use crate::driver::{Driver, Frame, Hidden, Point, TabState};
 use crate::json::{decode, mend_surrogates};
 use crate::switch::Resume;
 use crate::tracking::document_gone;
@@ -139,19 +140,19 @@ impl Call {
     }
 
     /// A dialog or the end of the tab means that the page will not answer.
+    pub(crate) fn check_not_blocked(&self) -> Result<()> {
+        self.page.look(|state| {
+            state.ended.clone().map_or(Ok(()), Err)?;
+            let Some(dialog) = self.page.dialog(state) else { return Ok(()) };
+            let message = format!("A dialog is open: {} {:?}.", dialog.kind, dialog.message);
+            Err(Code::DialogOpen.error(message).with("dialog", dialog))
+        })
+    }
+
     pub(crate) async fn unless_blocked<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
-        let blocked = |state: &TabState| {
-            state.ended.clone().or_else(|| {
-                let dialog = self.page.dialog(state)?;
-                let message = format!("A dialog is open: {} {:?}.", dialog.kind, dialog.message);
-                Some(Code::DialogOpen.error(message).with("dialog", dialog))
-            })
-        };
         let mut work = std::pin::pin!(work);
         loop {
-            if let Some(error) = self.page.look(blocked) {
-                return Err(error);
-            }
+            self.check_not_blocked()?;
             tokio::select! {
                 biased;
                 outcome = &mut work => return outcome.map_err(|error| self.page.ended().unwrap_or(error)),
@@ -162,7 +163,8 @@ impl Call {
 
     /// Sends input. A dialog that opens, or a tab that closes in answer, shows that it arrived.
     pub(crate) async fn send_input(&self, frame: &Frame, input: impl Future<Output = Result<()>>) -> Result<()> {
-        self.unless_blocked(async { self.check(frame) }).await?;
+        self.check_not_blocked()?;
+        self.check(frame)?;
         self.input_sent();
         let seen = || self.page.look(|state| state.inputs_seen);
         let before = seen();
@@ -208,6 +210,10 @@ impl Call {
 
     /// Runs a page function.
     pub(crate) async fn js<T: DeserializeOwned>(&self, frame: &Frame, function: &str, args: Value) -> Result<T> {
+        decode(&self.js_as_json(frame, function, args).await?)
+    }
+
+    async fn js_as_json(&self, frame: &Frame, function: &str, args: Value) -> Result<String> {
         #[derive(Deserialize)]
         struct Refusal {
             code: String,
@@ -216,8 +222,8 @@ impl Call {
         }
         self.check(frame)?;
         let json = self.unless_blocked(self.driver().call(frame, function, args)).await?;
-        let json = mend_surrogates(&json);
-        let Some(refusal) = json.strip_prefix('!') else { return decode(&json) };
+        let json = if let Cow::Owned(mended) = mend_surrogates(&json) { mended } else { json };
+        let Some(refusal) = json.strip_prefix('!') else { return Ok(json) };
         let Refusal { code, message, details } = decode(refusal)?;
         let error = Code::from_name(&code).unwrap_or(Code::Internal).error(message);
         Err(details.into_iter().fold(error, |error, (key, value)| error.with(&key, value)))
@@ -225,7 +231,7 @@ impl Call {
 
     /// Runs a page function for its effect.
     pub(crate) async fn js_do(&self, frame: &Frame, function: &str, args: Value) -> Result<()> {
-        self.js::<serde::de::IgnoredAny>(frame, function, args).await.map(drop)
+        self.js_as_json(frame, function, args).await.map(drop)
     }
 
     pub(crate) fn main_frame(&self) -> Frame {
@@ -278,7 +284,7 @@ impl Call {
         self.unless_blocked(async { Ok(join_all(links).await) }).await.map(drop)
     }
 
-    pub(crate) async fn reveal(&self, frame: &Frame, what: crate::driver::Hidden) -> Result<()> {
+    pub(crate) async fn reveal(&self, frame: &Frame, what: Hidden) -> Result<bool> {
         self.check(frame)?;
         self.unless_blocked(self.driver().reveal(frame, what)).await
     }

@@ -2,7 +2,6 @@
 
 use std::collections::HashMap;
 use std::io::Write;
-use std::time::Duration;
 
 use async_trait::async_trait;
 use schemars::JsonSchema;
@@ -56,11 +55,12 @@ pub trait Driver: Send + Sync {
     /// [`Driver::call`] for tidying up: it is sent at once, and nothing waits for it.
     fn post(&self, frame: &Frame, function: &str, args: Value);
     /// Runs the caller's code once and gives what `js/standalone/serialize.js` makes of its result.
+    /// A page that hangs must not run it when it wakes.
     async fn evaluate(&self, frame: &Frame, code: &str, world: World) -> Result<Value>;
     /// Tells the parent's page script which element holds the child.
     async fn link_frame(&self, parent: &Frame, child: &Frame) -> Result<()>;
-    /// Tells the page script what it cannot see by itself.
-    async fn reveal(&self, frame: &Frame, what: Hidden) -> Result<()>;
+    /// Tells the page script what it cannot see by itself. True if a call that was sent beside this may lack some of it.
+    async fn reveal(&self, frame: &Frame, what: Hidden) -> Result<bool>;
     /// Makes a hidden tab run as if it were shown.
     fn wake(&self) {}
     /// Waits until the frame's document is drawn; input is dropped before that.
@@ -190,58 +190,6 @@ pub struct Work {
     pub until: Instant,
     /// A request whose reply has begun, or a document that has been committed.
     pub answered: bool,
-}
-
-impl TabState {
-    const MAX_WORK: usize = 2000;
-
-    pub fn main(&self) -> &Frame {
-        &self.frames[0]
-    }
-
-    pub fn frame(&self, key: &str) -> Option<&Frame> {
-        self.frames.iter().find(|frame| frame.key == key)
-    }
-
-    pub fn holds(&self, frame: &Frame) -> bool {
-        self.frame(&frame.key).is_some_and(|now| now.document == frame.document)
-    }
-
-    /// The main frame is on its way to another document. Calls into the page wait until it gets there.
-    pub fn leaving(&self) -> bool {
-        self.work.get(&self.main().key).is_some_and(|load| !load.answered)
-    }
-
-    pub fn begin_work(&mut self, key: String, patience: Duration) {
-        let now = Instant::now();
-        if self.work.len() >= Self::MAX_WORK {
-            self.work.retain(|_, work| work.until > now);
-        }
-        if self.work.len() < Self::MAX_WORK {
-            self.work.insert(key, Work { began: now, until: now + patience, answered: false });
-        }
-        self.last_work = Some(now);
-    }
-
-    pub fn answer_work(&mut self, key: &str, patience: Duration) {
-        if let Some(work) = self.work.get_mut(key) {
-            work.until = Instant::now() + patience;
-            work.answered = true;
-        }
-    }
-
-    pub fn resume_work(&mut self, key: &str) {
-        if let Some(work) = self.work.get_mut(key) {
-            let now = Instant::now();
-            (work.began, work.until) = (now, now + (work.until - work.began));
-        }
-    }
-
-    pub fn end_work(&mut self, key: &str) {
-        if self.work.remove(key).is_some() {
-            self.last_work = Some(Instant::now());
-        }
-    }
 }
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]

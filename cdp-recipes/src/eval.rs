@@ -1,16 +1,22 @@
 //! The caller's own JavaScript.
 
 use std::sync::LazyLock;
+use std::time::Duration;
 
 use regex::Regex;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use tokio::time::timeout;
 
 use crate::driver::World;
+use crate::hang::answered;
 use crate::json::clip;
 use crate::script::{AS_JSON, SERIALIZE};
 use crate::{Call, Code, Error, Result};
+
+/// Code that was sent to a page which has not answered yet runs within this time, or never.
+pub const START_WITHIN: Duration = Duration::from_millis(50);
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -73,8 +79,14 @@ impl Call {
 
     pub(crate) async fn evaluate(&self, frame_id: Option<u32>, code: &str, world: World) -> Result<Evaluated> {
         let frame = self.frames_in_reach(Some(frame_id.unwrap_or(0)))?.remove(0);
-        self.await_answer().await?;
+        self.check_not_blocked()?;
         let outcome = match self.unless_blocked(self.driver().evaluate(&frame, code, world)).await {
+            // The call's ping went first, so a dialog that holds it up is not the code's.
+            Err(error)
+                if error.code == Code::DialogOpen && timeout(START_WITHIN, answered(self.driver())).await.is_err() =>
+            {
+                return Err(error.with("delivered", "unknown"));
+            }
             Err(error) if matches!(error.code, Code::DialogOpen | Code::PageChanged) => {
                 let hint = format!("The code has started and is not run again. {}", error.hint());
                 return Err(error.with("delivered", true).with_hint(hint));

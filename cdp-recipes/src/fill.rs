@@ -4,9 +4,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
+use crate::field::{Content, Field, Kind, ReadBack};
 use crate::locate::Target;
 use crate::switch::Resume;
-use crate::typing::{Content, Field, Kind, Method, ReadBack};
+use crate::typing::Method;
 use crate::{Call, Code, Result};
 
 const MAX_SLIDER_KEYS: usize = 1000;

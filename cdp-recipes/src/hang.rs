@@ -7,7 +7,8 @@ use std::time::Duration;
 
 use tokio::time::{Instant, sleep};
 
-use crate::{Call, Code, Error, Page, Result};
+use crate::driver::Driver;
+use crate::{Call, Code, Error, Page};
 
 const SILENCE: Duration = Duration::from_millis(4200);
 const LOOK_EVERY: Duration = Duration::from_millis(200);
@@ -36,13 +37,10 @@ impl Call {
             }
         }
     }
+}
 
-    /// For what must not be left in the queue of a page that hangs, to happen whenever that wakes.
-    pub(crate) async fn await_answer(&self) -> Result<()> {
-        self.unless_blocked(async {
-            self.page.until(|state| state.pinged.is_none() || state.leaving()).await;
-            Ok(())
-        })
-        .await
-    }
+/// Ends once the page has answered the ping. It comes before what must not be left in the queue of a page that
+/// hangs, to happen whenever that wakes.
+pub async fn answered(driver: &dyn Driver) {
+    let _ = driver.state().subscribe().wait_for(|state| state.pinged.is_none() || state.leaving()).await;
 }

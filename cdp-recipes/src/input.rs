@@ -38,7 +38,7 @@ impl Call {
             self.link_children(&frame).await?;
             let Some(key) = self.js::<Option<String>>(&frame, "frameAt", json!(point)).await? else { break };
             let FrameBox { content, .. } = self.js(&frame, "frameBox", json!({ "key": key })).await?;
-            point = Point { x: (point.x - content.x) / content.scale, y: (point.y - content.y) / content.scale };
+            point = content.inside(point);
             frame = self.frame(&key)?;
         }
         Ok((frame, point))

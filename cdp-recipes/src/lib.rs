@@ -14,6 +14,7 @@ mod driver;
 mod error;
 mod eval;
 mod fetch;
+mod field;
 mod fill;
 mod hang;
 mod headers;

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use futures::FutureExt;
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
@@ -9,6 +10,7 @@ use tokio::time::{Instant, timeout, timeout_at};
 use url::Url;
 
 use crate::driver::{Destination, TabState};
+use crate::hang::answered;
 use crate::json::clip;
 use crate::switch::Resume;
 use crate::{Call, Code, DriverKind, Error, Result};
@@ -119,7 +121,7 @@ impl Call {
         requested: Option<&str>,
         wait: Option<Duration>,
     ) -> Result<Navigated> {
-        self.await_answer().await?;
+        self.unless_blocked(answered(self.driver()).map(Ok)).await?;
         let began = Instant::now();
         let wait = wait.unwrap_or(DEFAULT_LOAD_WAIT);
         let by = |wait: Duration| began + wait.min(self.terms.deadline.saturating_duration_since(began + REPLY_MARGIN));

@@ -7,7 +7,6 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use futures::future::BoxFuture;
 use url::Url;
 
-use crate::cdp::{CdpDriver, Session};
 use crate::driver::{Dialog, Driver, DriverKind, Frame, TabState};
 use crate::refs::Refs;
 use crate::snapshot::Views;
@@ -90,17 +89,6 @@ pub struct Page {
 }
 
 impl Page {
-    /// Takes over a debugging session of a tab. Await the future before the first call, or [`Page::detach`].
-    pub fn attach(
-        session: Session,
-        memory: Arc<Memory>,
-        sites: Arc<dyn Sites>,
-        settings: Settings,
-    ) -> (Self, impl Future<Output = Result<()>> + Send) {
-        let (driver, ready) = CdpDriver::attach(session, memory.clone(), sites.clone(), settings);
-        (Self::driven_by(driver, memory, sites), ready)
-    }
-
     pub(crate) fn driven_by(driver: impl Driver + 'static, memory: Arc<Memory>, sites: Arc<dyn Sites>) -> Self {
         Self { driver: Box::new(driver), memory, sites, is_new: true.into() }
     }

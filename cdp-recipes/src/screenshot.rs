@@ -95,7 +95,10 @@ impl Call {
         let main = self.main_frame();
         self.await_drawn(&main).await?;
         let element = if shot.target.is_given() { Some(self.element_box(&shot.target).await?) } else { None };
-        let Viewport { view, page_width, page_height, pixel_ratio } = self.js(&main, "viewport", Value::Null).await?;
+        let labels = if shot.annotate { self.ref_boxes().await? } else { Vec::new() };
+        let frames = self.all_frames();
+        let (Viewport { view, page_width, page_height, pixel_ratio }, mut blanks) =
+            tokio::try_join!(biased; self.js(&main, "viewport", Value::Null), self.boxes_out_of_reach())?;
         let area = match element {
             Some(rect) => {
                 let Rect { x, y, width, height } = rect.moved(view.x, view.y);
@@ -109,9 +112,6 @@ impl Call {
             (longest / area.width.max(area.height)).min((MAX_PIXELS / (area.width * area.height)).sqrt()).min(1.0);
         let quality = (shot.format == Format::Jpeg).then_some(shot.quality.unwrap_or(80));
 
-        let labels = if shot.annotate { self.ref_boxes().await? } else { Vec::new() };
-        let frames = self.all_frames();
-        let mut blanks = self.boxes_out_of_reach().await?;
         let as_captured = area == view && scale == 1.0 && pixel_ratio == 1.0 && blanks.is_empty() && labels.is_empty();
         let base64 = if as_captured {
             self.unless_blocked(self.driver().capture(None, quality)).await?

@@ -7,9 +7,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use tokio::time::Instant;
 
+use crate::field::{Field, Kind};
 use crate::locate::Target;
 use crate::refs::{Element, Handle};
-use crate::typing::{Field, Kind, Method};
+use crate::typing::Method;
 use crate::{Call, Code, Result};
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
@@ -115,7 +116,7 @@ impl Call {
                 && self.js(frame, "scrollList", json!({ "handle": handle, "restart": !scrolled })).await?
             {
                 scrolled = true;
-                self.js_do(frame, "settle", json!(null)).await?;
+                self.js_do(frame, "settle", json!({})).await?;
             } else if since.elapsed() < patience {
                 self.next_change().await;
             } else {

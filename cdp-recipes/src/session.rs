@@ -42,8 +42,7 @@ impl Call {
     pub async fn session(&self, request: ReadSession) -> Result<Login> {
         self.page.sites.check_cookies()?;
         let frame = self.frames_in_reach(Some(request.frame_id.unwrap_or(0)))?.remove(0);
-        let url = frame.origin.as_ref().filter(|_| !frame.url.starts_with("http")).unwrap_or(&frame.url);
-        let mut cookies = self.unless_blocked(self.driver().cookies(url)).await?;
+        let mut cookies = self.unless_blocked(self.driver().cookies(frame.web_address())).await?;
         cookies.retain(|cookie| request.name.as_ref().is_none_or(|name| *name == cookie.name));
         for cookie in cookies.iter_mut().filter(|cookie| cookie.session) {
             cookie.expiration_date = None;

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Value, json};
 use tokio::time::{Instant, sleep, timeout_at};
 
 use crate::driver::{Dialog, Download, Frame, TabState};
@@ -78,7 +78,7 @@ impl Call {
     /// Gives no arrival where the document left or a dialog opened, either of which is an answer too.
     pub(crate) async fn settle(&self, frame: &Frame) -> Result<Option<Arrival>> {
         let mut round = self.start.at;
-        let arrival = self.quiet_frame(frame).await?;
+        let arrival = self.quiet_frame(frame, self.has_sent_input()).await?;
         let mut quiet = arrival.as_ref().is_none_or(|arrival| arrival.quiet);
         for _ in 0..MAX_ROUNDS {
             self.finish_work().await;
@@ -87,7 +87,7 @@ impl Call {
             }
             round = Instant::now();
             let frame = if self.check(frame).is_ok() { frame.clone() } else { self.main_frame() };
-            quiet = self.quiet_frame(&frame).await?.is_none_or(|arrival| arrival.quiet);
+            quiet = self.quiet_frame(&frame, false).await?.is_none_or(|arrival| arrival.quiet);
         }
         if !quiet {
             self.mark_unsettled();
@@ -95,13 +95,13 @@ impl Call {
         Ok(arrival)
     }
 
-    async fn quiet_frame(&self, frame: &Frame) -> Result<Option<Arrival>> {
+    async fn quiet_frame(&self, frame: &Frame, after_input: bool) -> Result<Option<Arrival>> {
         let leaving =
             |state: &TabState| state.leaving() || state.work.get(&frame.key).is_some_and(|load| !load.answered);
         tokio::select! {
             biased;
             () = self.page.until(leaving) => Ok(None),
-            outcome = self.js(frame, "settle", Value::Null) => match outcome {
+            outcome = self.js(frame, "settle", json!({ "afterInput": after_input })) => match outcome {
                 Err(error) if matches!(error.code, Code::BrowserNotConnected | Code::TabCrashed | Code::AgentStopped) => Err(error),
                 outcome => Ok(outcome.ok()),
             },

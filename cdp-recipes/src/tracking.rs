@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde::Deserialize;
 use tokio::time::Instant;
 
-use crate::driver::{Chooser, Dialog, Download, Frame, TabState};
+use crate::driver::{Chooser, Dialog, Download, Frame, TabState, Work};
 use crate::json::{clip, decode};
 use crate::page::check_frame;
 use crate::{Code, Error, Sites};
@@ -20,10 +20,15 @@ const DOWNLOAD_WAIT: Duration = Duration::from_secs(2);
 /// The work of a download that has been asked for, and not yet begun.
 const DOWNLOAD_ASKED: &str = "download";
 const MAX_DOWNLOADS: usize = 50;
+const MAX_WORK: usize = 2000;
 const MAX_POPUPS: usize = 10;
 
 pub fn document_gone() -> Error {
     Code::PageChanged.error("The page navigated during the call.")
+}
+
+pub fn link_lost() -> Error {
+    Code::BrowserNotConnected.error("The link to the browser was lost.")
 }
 
 pub fn was_a_download() -> Error {
@@ -43,9 +48,62 @@ impl Frame {
         let origin = url.starts_with("http").then(|| origin_or_whole(&url));
         Self { key, parent, url, origin, document, failed: false }
     }
+
+    /// The address whose cookies it has. A blank document has its creator's.
+    pub(crate) fn web_address(&self) -> &str {
+        self.origin.as_ref().filter(|_| !self.url.starts_with("http")).unwrap_or(&self.url)
+    }
 }
 
 impl TabState {
+    pub fn main(&self) -> &Frame {
+        &self.frames[0]
+    }
+
+    pub fn frame(&self, key: &str) -> Option<&Frame> {
+        self.frames.iter().find(|frame| frame.key == key)
+    }
+
+    pub fn holds(&self, frame: &Frame) -> bool {
+        self.frame(&frame.key).is_some_and(|now| now.document == frame.document)
+    }
+
+    /// The main frame is on its way to another document. Calls into the page wait until it gets there.
+    pub fn leaving(&self) -> bool {
+        self.work.get(&self.main().key).is_some_and(|load| !load.answered)
+    }
+
+    pub fn begin_work(&mut self, key: String, patience: Duration) {
+        let now = Instant::now();
+        if self.work.len() >= MAX_WORK {
+            self.work.retain(|_, work| work.until > now);
+        }
+        if self.work.len() < MAX_WORK {
+            self.work.insert(key, Work { began: now, until: now + patience, answered: false });
+        }
+        self.last_work = Some(now);
+    }
+
+    pub fn answer_work(&mut self, key: &str, patience: Duration) {
+        if let Some(work) = self.work.get_mut(key) {
+            work.until = Instant::now() + patience;
+            work.answered = true;
+        }
+    }
+
+    pub fn resume_work(&mut self, key: &str) {
+        if let Some(work) = self.work.get_mut(key) {
+            let now = Instant::now();
+            (work.began, work.until) = (now, now + (work.until - work.began));
+        }
+    }
+
+    pub fn end_work(&mut self, key: &str) {
+        if self.work.remove(key).is_some() {
+            self.last_work = Some(Instant::now());
+        }
+    }
+
     fn load_patience(&self, frame: &str) -> Duration {
         if self.main().key == frame { MAIN_LOAD } else { REQUEST }
     }

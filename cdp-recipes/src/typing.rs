@@ -1,20 +1,18 @@
-//! Entering text into fields and editors, and reading it back.
+//! Enters text into fields and editors, and checks what they kept.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use crate::aim::Needs;
 use crate::driver::Route;
-use crate::json::clip;
+use crate::field::{Content, Field, Kind, ReadBack};
 use crate::keyboard::Stroke;
-use crate::locate::{Purpose, Target};
-use crate::refs::{Element, Handle};
+use crate::locate::Target;
+use crate::refs::Element;
 use crate::switch::Resume;
-use crate::{Call, Code, Pressable, Result};
+use crate::{Call, Code, Result};
 
 const MAX_KEYSTROKES: usize = 5000;
-const MAX_ECHO: usize = 2000;
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -47,57 +45,6 @@ pub enum Method {
     Text,
     Html,
     Keys,
-}
-
-#[derive(Clone, Copy, Debug, Deserialize, PartialEq)]
-#[serde(rename_all = "lowercase")]
-pub enum Kind {
-    Line,
-    Lines,
-    /// A contenteditable element.
-    Editor,
-    /// An editor that draws its own text and takes input through a hidden field or an EditContext.
-    Proxy,
-    /// A date or time made of parts that are typed one after another.
-    Segments,
-    /// A native picker or slider.
-    Direct,
-    Checkbox,
-    Radio,
-    Select,
-    List,
-    Slider,
-    None,
-}
-
-pub struct Field {
-    pub element: Element,
-    pub kind: Kind,
-    pub label: String,
-    /// A text field that offers a list of options.
-    pub suggests: bool,
-}
-
-#[derive(Deserialize)]
-pub struct Content {
-    pub value: String,
-    pub secret: bool,
-}
-
-/// What the page kept.
-#[derive(Default, Serialize, JsonSchema)]
-pub struct ReadBack {
-    /// Left out for a password or a card.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub value: Option<String>,
-    /// False where the page changed what was entered.
-    pub verified: bool,
-}
-
-impl ReadBack {
-    pub fn of(content: &Content, verified: bool) -> Self {
-        Self { value: (!content.secret).then(|| clip(&content.value, MAX_ECHO)), verified }
-    }
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -134,51 +81,6 @@ impl Call {
             self.submit(&field).await?;
         }
         Ok(typed)
-    }
-
-    /// The named field, else the focused one, once it can take input.
-    pub(crate) async fn field(&self, target: &Target) -> Result<Field> {
-        #[derive(Deserialize)]
-        #[serde(rename_all = "camelCase")]
-        struct Described {
-            handle: Handle,
-            kind: Kind,
-            label: String,
-            read_only: bool,
-            suggests: bool,
-            frame: Option<String>,
-        }
-        let attempt = async || {
-            let mut element = match target.is_given() {
-                true => self.locate_now(target, Purpose::Field).await?,
-                false => self.focused().await?,
-            };
-            self.link_children(&element.frame).await?;
-            let mut described: Described = self.js(&element.frame, "describeField", element.arg()).await?;
-            // A frame stands for the editor in it, and a page with nothing focused for its designMode frame.
-            let editor_frame = match &described.frame {
-                Some(key) => Some(self.frame(key)?),
-                None if !target.is_given() && described.kind == Kind::None => self.editor_frame().await?,
-                None => None,
-            };
-            if let Some(frame) = editor_frame {
-                described = self.js(&frame, "describeField", json!({})).await?;
-                element.frame = frame;
-            }
-            element.handle = described.handle;
-            if described.read_only {
-                return Err(Code::NotEditable.error(format!("{} is read-only.", described.label)));
-            }
-            if described.kind != Kind::None {
-                self.aim(&element, Needs::KEYS).await?;
-            }
-            Ok(Field { element, kind: described.kind, label: described.label, suggests: described.suggests })
-        };
-        self.patiently(target.wait_ms, attempt).await
-    }
-
-    pub(crate) async fn read_field(&self, field: &Field) -> Result<Content> {
-        self.js(&field.element.frame, "readField", field.element.arg()).await
     }
 
     /// Replaces the field's text or adds to its end.
@@ -294,32 +196,6 @@ impl Call {
             return Ok(());
         }
         self.insert_text(frame, text).await
-    }
-
-    /// Refuses before anything is typed if submitting would be refused.
-    pub(crate) async fn grade_submit(&self, field: &Field) -> Result<Option<Handle>> {
-        #[derive(Deserialize)]
-        struct Submitter {
-            presses: Option<Pressable>,
-            button: Option<Handle>,
-        }
-        let found: Submitter = self.js(&field.element.frame, "submitter", field.element.arg()).await?;
-        found.presses.iter().try_for_each(|target| self.terms.guard.permit(target))?;
-        Ok(found.button)
-    }
-
-    pub(crate) async fn submit(&self, field: &Field) -> Result<()> {
-        let Element { frame, .. } = &field.element;
-        self.js_do(frame, "requireValidForm", field.element.arg()).await?;
-        let button = self.grade_submit(field).await?;
-        if button.is_none() {
-            self.js_do(frame, "focusFor", field.element.arg()).await?;
-        }
-        self.resume_from(None);
-        match button {
-            Some(handle) => self.click_element(&Element { frame: frame.clone(), handle }).await,
-            None => self.strike_chord(frame, "Enter").await,
-        }
     }
 }
 

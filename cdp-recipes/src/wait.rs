@@ -80,7 +80,7 @@ impl Call {
 
     /// The first condition that does not hold.
     async fn unmet(&self, wait: &Wait) -> Result<Option<String>> {
-        self.unless_blocked(async { Ok(()) }).await?;
+        self.check_not_blocked()?;
         let appear = wait.state == State::Appear;
         let url = self.page.shown_url();
         if wait.url.as_ref().is_some_and(|part| url.contains(part) != appear) {

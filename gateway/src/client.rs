@@ -126,13 +126,16 @@ impl Client {
 
     /// Gives the reply's body, or that of a failure to get one.
     pub async fn action(&self, name: &str, request: &Value) -> Value {
-        let reply = async {
-            let held =
-                self.staying.lock().await.as_ref().filter(|(reading, _)| !reading.is_finished()).map(|held| held.1);
-            // While that connection lasts, the port is still that of the gateway that proved itself.
-            let port = if let Some(port) = held { port } else { self.started().await? };
-            self.post(port, name, request, self.working_folder.is_some()).await
-        };
+        self.act_at(self.started(), name, request).await
+    }
+
+    /// [`Client::action`] for a process that lasts, and whose end is that of its agent.
+    pub async fn action_and_stay(&self, name: &str, request: &Value) -> Value {
+        self.act_at(self.stay(), name, request).await
+    }
+
+    async fn act_at(&self, port: impl Future<Output = Result<u16>>, name: &str, request: &Value) -> Value {
+        let reply = async { self.post(port.await?, name, request, self.working_folder.is_some()).await };
         reply.await.unwrap_or_else(|error| reply::failure(&error))
     }
 
@@ -151,16 +154,16 @@ impl Client {
     }
 
     /// Holds a connection open, so that the gateway learns of this process's end however that comes.
-    pub async fn stay(&self) {
+    /// While it lasts, the port is still that of the gateway that proved itself.
+    async fn stay(&self) -> Result<u16> {
         let mut staying = self.staying.lock().await;
-        if staying.as_ref().is_none_or(|(reading, _)| reading.is_finished()) {
-            let holding = async {
-                let port = self.started().await.ok()?;
-                let reply = self.request(port, "agent/stay").ok()?.send().await.ok()?;
-                Some((tokio::spawn(async { drop(reply.bytes().await) }), port))
-            };
-            *staying = holding.await;
+        if let Some((_, port)) = staying.as_ref().filter(|(reading, _)| !reading.is_finished()) {
+            return Ok(*port);
         }
+        let port = self.started().await?;
+        let reply = self.request(port, "agent/stay")?.send().await.map_err(unavailable)?;
+        *staying = Some((tokio::spawn(async { drop(reply.bytes().await) }), port));
+        Ok(port)
     }
 
     pub async fn leave(&self) {

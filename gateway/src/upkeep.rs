@@ -1,4 +1,4 @@
-//! What happens with time: an agent's signs go with its claim, and an idle gateway may exit.
+//! What happens with time: an agent's signs go with its claim, memory goes back, and an idle gateway may exit.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -15,6 +15,9 @@ pub async fn run(gateway: &Arc<Gateway>) {
     while idle_exit.is_zero() || gateway.agents.idle_for() < idle_exit {
         tokio::time::sleep(EVERY).await;
         gateway.tidy();
+        if gateway.agents.idle_for() < 2 * EVERY {
+            give_memory_back();
+        }
         let facts = gateway.tabs.all().into_iter().filter_map(|tab| {
             let is_grouped = tab.signs.lock().unwrap().is_grouped;
             let claim = tab.owner().map(|owner| (owner, tab.last_visit().map(|ms| ms / STORE_VISITS_EVERY_MS)));
@@ -27,4 +30,12 @@ pub async fn run(gateway: &Arc<Gateway>) {
         }
     }
     tracing::info!("idle");
+}
+
+/// glibc would keep what a large page or picture once took.
+fn give_memory_back() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    // SAFETY: it touches only memory that is free, under the allocator's own locks.
+    #[allow(unsafe_code)]
+    let _ = unsafe { libc::malloc_trim(0) };
 }

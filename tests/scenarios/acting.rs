@@ -5,6 +5,7 @@ use serde_json::json;
 
 on_every_driver!(past_obstacles, through_frames, in_shadow_roots, on_rebuilt_rows, in_fields, on_a_hostile_page);
 on_both_links!(
+    what_follows_within_a_frame,
     by_points_at_scale("", &["--force-device-scale-factor=1.5"]),
     by_points_at_double_scale("", &["--force-device-scale-factor=2"])
 );
@@ -214,4 +215,27 @@ async fn by_points_at_scale(rig: &Rig) {
 
 async fn by_points_at_double_scale(rig: &Rig) {
     by_points_at_scale(rig).await;
+}
+
+/// The first frame may have passed before the gateway asks for one, and the first walk before it knows of listeners.
+async fn what_follows_within_a_frame(rig: &Rig) {
+    let snapshot = rig.open("shop.html").await;
+    let answers = [
+        ("setTimeout(() => say('by timer'))", "by timer"),
+        ("requestAnimationFrame(() => say('in the frame'))", "in the frame"),
+        ("requestAnimationFrame(() => setTimeout(() => say('after the frame')))", "after the frame"),
+        (
+            "add.after(Object.assign(document.createElement('b'), { textContent: 'Undo', onclick() {} }))",
+            "\"Undo\" [ref=",
+        ),
+        (
+            "document.body.appendChild(document.createElement('div')).attachShadow({ mode: 'closed' }).append('shut in')",
+            "shut in",
+        ),
+    ];
+    for (answer, shown) in answers {
+        rig.page("shop", &format!("add.onclick = () => {answer}; true")).await;
+        let clicked = rig.ok("click", json!({ "ref": ref_in(&snapshot, "Add to") })).await;
+        assert_has(text(&clicked["changes"]), &[shown]);
+    }
 }

@@ -10,6 +10,7 @@ on_both_links!(
     frozen("detach_after_ms = 300", &[]),
     discarded("detach_after_ms = 300", &[abb_tests::Rig::NEIGHBOUR]),
     crashed_and_hung,
+    code_for_a_busy_page,
     an_unregistered_scheme,
     a_hundred_tabs("", &[abb_tests::Rig::NEIGHBOUR]),
     gone_with_its_browser,
@@ -92,6 +93,20 @@ async fn crashed_and_hung(rig: &Rig) {
     rig.fails("snapshot", within_five_seconds("body"), "tab_unresponsive").await;
     rig.ok("close", json!({})).await;
     assert_eq!(rig.listed("till").await, Value::Null);
+}
+
+async fn code_for_a_busy_page(rig: &Rig) {
+    rig.open("till.html").await;
+    let count = || json!({ "code": "window.runs = (window.runs ?? 0) + 1" });
+    let block = "setTimeout(() => { const wait = new XMLHttpRequest(); wait.open('GET', '/slow?ms=1500', false); ring('busy'); wait.send(); })";
+    rig.page("till", block).await;
+    await_rung(rig, "busy").await;
+    rig.fails("eval", json!({ "code": "window.runs = 100", "timeoutMs": 200 }), "timeout").await;
+    assert_eq!(rig.ok("eval", count()).await["value"], 1);
+    for (clock, runs) in [("Date.now = () => 0", 2), ("Date = null", 3)] {
+        rig.page("till", clock).await;
+        assert_eq!(rig.ok("eval", count()).await["value"], runs);
+    }
 }
 
 async fn an_unregistered_scheme(rig: &Rig) {

@@ -1,12 +1,14 @@
-//! Real traffic with parts changed, and made-up selectors. `./run fuzz` gives it other seeds, and more rounds.
+//! Real traffic with parts changed, and made-up selectors and commands. `./run fuzz` gives it other seeds, and more rounds.
 
 use std::process::Stdio;
+use std::time::Duration;
 
-use abb_tests::{Abb, Link, Rig};
-use serde_json::json;
+use abb_tests::{Abb, Link, Rig, Socket};
+use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, BufReader};
 
 by!([port]: selectors);
+on_both_links!(raw_commands);
 
 fn setting(name: &str, usual: u64) -> u64 {
     std::env::var(name).map_or(usual, |given| given.parse().unwrap())
@@ -24,6 +26,53 @@ async fn selectors(rig: &Rig) {
         let (_, reply) = rig.abb.call_as("tester", "highlight", json!({ "selector": selector, "waitMs": 0 })).await;
         let is_plain = ["invalid_request", "no_element_matched"].iter().any(|code| reply["error"] == *code);
         assert!(reply["ok"] == true || is_plain, "{selector:?}: {reply}");
+    }
+}
+
+/// The methods whose parameters the gateway reads itself, each with fields of any shape.
+async fn raw_commands(rig: &Rig) {
+    const METHODS: &str = "Runtime.evaluate Runtime.callFunctionOn DOM.resolveNode DOM.describeNode DOM.setFileInputFiles \
+        Input.dispatchTouchEvent Input.dispatchDragEvent Network.setCookies Network.getCookies Network.deleteCookies \
+        Network.getResponseBody Fetch.fulfillRequest DOMStorage.clear Storage.getUsageAndQuota Page.createIsolatedWorld \
+        Page.removeScriptToEvaluateOnNewDocument Page.navigateToHistoryEntry Target.getTargets Target.getTargetInfo \
+        Target.attachToTarget";
+    const FIELDS: &str = "objectId contextId uniqueContextId arguments files data touchPoints x y type cookies urls url \
+        domain partitionKey requestId responseHeaders storageId origin frameId worldName identifier entryId filter targetId";
+    let shapes = json!([true, -1, 0.5, 1e308, "", "1.2.3", "é^", "http://[", [], [7], [[]], [{}], {}, { "files": 1 }]);
+    let mut random = fastrand::Rng::with_seed(setting("FUZZ_SEED", 1));
+    rig.allow_cookies().await;
+    rig.open("shop.html").await;
+    let mut client = crate::cdp_sharing::in_current_tab(rig).await;
+    for _ in 0..300 * setting("FUZZ_ROUNDS", 1) {
+        let method = random.choice(METHODS.split(' ').collect::<Vec<_>>()).unwrap();
+        let fields = random.choose_multiple(FIELDS.split(' '), 8).into_iter();
+        let params: Value =
+            fields.map(|name| (name, random.choice(shapes.as_array().unwrap()).unwrap().clone())).collect();
+        let reply = client.call(method, params.clone()).await;
+        assert!(reply["result"].is_object() || reply["error"]["code"].is_i64(), "{method} {params}: {reply}");
+    }
+    assert_eq!(client.eval("document.title").await, "Tea shop");
+}
+
+/// Has a raw client hear the tab's next page. It expects nothing, since any command may fail.
+async fn listen_in(rig: &Rig, tab: &Value) -> Option<()> {
+    let mut client = Socket::try_connect(&rig.abb.devtools(&format!("tab={}", tab.as_u64()?))).await.ok()?;
+    let auto_attach = json!({ "autoAttach": true, "waitForDebuggerOnStart": false, "flatten": true });
+    client.post("Target.setAutoAttach", auto_attach.clone()).await;
+    loop {
+        let message = client.read().await?;
+        if message["method"] == "Target.attachedToTarget" {
+            client.session = message["params"]["sessionId"].as_str()?.into();
+            client.post("Target.setAutoAttach", auto_attach.clone()).await;
+            let is_page = message["params"]["targetInfo"]["type"] == "page";
+            let methods = "Page.enable Runtime.enable Network.enable Fetch.enable Log.enable Page.getResourceTree Page.getNavigationHistory";
+            for method in methods.split(' ').chain(is_page.then_some("Page.reload")) {
+                client.post(method, json!({})).await;
+            }
+        } else if message["method"] == "Fetch.requestPaused" {
+            client.session = message["sessionId"].as_str()?.into();
+            client.post("Fetch.continueRequest", json!({ "requestId": message["params"]["requestId"] })).await;
+        }
     }
 }
 
@@ -55,7 +104,11 @@ async fn garbled(link: Link) {
             let reply = rig.abb.request(reqwest::Method::POST, action).json(&request).send().await;
             let log = rig.abb.file("gateway.log");
             assert!(reply.is_ok() && !log.contains("panic"), "seed {seed}, {action} on {page}: {reply:?}\n{log}");
-            done += usize::from(reply.unwrap().status() == 200);
+            let body: Value = reply.unwrap().json().await.unwrap();
+            done += usize::from(body["ok"] == true);
+            if action == "refresh" && link.is_cdp() {
+                let _ = tokio::time::timeout(Duration::from_secs(3), listen_in(&rig, &body["data"]["tabId"])).await;
+            }
         }
     }
     assert!(done > 0, "nothing got through");

@@ -16,6 +16,7 @@ use crate::driver::{
     Cookie, Destination, Driver, DriverKind, Frame, Head, Hidden, Layout, OwnRequest, Pointer, Rect, Route, TabState,
     World,
 };
+use crate::hang::answered;
 use crate::keyboard::{Modifiers, Stroke};
 use crate::navigate::no_such_page;
 use crate::tracking::was_a_download;
@@ -53,6 +54,7 @@ impl Driver for BidiDriver {
     }
 
     async fn evaluate(&self, frame: &Frame, code: &str, world: World) -> Result<Value> {
+        answered(self).await;
         self.0.evaluate(frame, code, world).await
     }
 
@@ -61,7 +63,7 @@ impl Driver for BidiDriver {
     }
 
     /// The protocol does not tell of listeners.
-    async fn reveal(&self, frame: &Frame, _: Hidden) -> Result<()> {
+    async fn reveal(&self, frame: &Frame, _: Hidden) -> Result<bool> {
         self.0.reveal_closed_roots(frame).await
     }
 
@@ -195,7 +197,7 @@ impl Driver for BidiDriver {
             .as_array_mut()
             .into_iter()
             .flatten()
-            .filter(|cookie| goes_to(cookie, &url))
+            .filter(|cookie| cookie.is_object() && goes_to(cookie, &url))
             .filter_map(neutral)
             .collect())
     }

@@ -21,6 +21,7 @@ use self::driver::BidiDriver;
 use self::events::Tracker;
 use crate::cdp::open_acknowledging;
 use crate::json::{decode, mend_surrogates};
+use crate::tracking::link_lost;
 use crate::{Code, Connection, Error, Listener, Memory, Page, Result, Session, Settings, Sites};
 
 /// A page that takes longer to tell its title is listed without.
@@ -67,7 +68,8 @@ impl Bidi {
             match error.message.contains("Maximum number") || error.message.contains("already started") {
                 true => Code::BrowserNotConnected
                     .error("Firefox has another automation session, or one that was not ended. It allows only one.")
-                    .with_hint("Ask the person to restart Firefox."),
+                    .with_hint("Ask the person to restart Firefox.")
+                    .with("needsRestart", true),
                 false => error.with_code(Code::BrowserNotConnected),
             }
         })?;
@@ -88,9 +90,11 @@ impl Bidi {
         async { receiver.await.unwrap_or_else(|_| Err(link_lost())) }
     }
 
-    /// Handles the reply in order with the events around it.
+    /// Handles the reply, which is an object, in order with the events around it.
     fn send_then(&self, method: &str, params: Value, then: impl FnOnce(Result<Value>) + Send + 'static) {
-        self.connection.root().forward(method, params, move |reply| then(reply.map_err(classify).and_then(decode)));
+        self.connection
+            .root()
+            .forward(method, params, move |reply| then(reply.map_err(classify).and_then(decode).map(Value::Object)));
     }
 
     /// Wakes none. It has no titles.
@@ -136,10 +140,6 @@ impl Bidi {
 
 fn contexts_of(mut tree: Value) -> Result<Vec<BidiTab>> {
     serde_json::from_value(tree["contexts"].take()).map_err(|cause| Code::Internal.error(cause.to_string()))
-}
-
-fn link_lost() -> Error {
-    Code::BrowserNotConnected.error("The link to the browser was lost.")
 }
 
 /// The two protocols frame their messages alike, but for an error.

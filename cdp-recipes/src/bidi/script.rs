@@ -160,23 +160,23 @@ impl Tracker {
         Ok(())
     }
 
-    pub async fn reveal_closed_roots(&self, frame: &Frame) -> Result<()> {
+    pub async fn reveal_closed_roots(&self, frame: &Frame) -> Result<bool> {
         self.install(frame).await?;
         let gather = format!(
             "(abb.run('gatherHosts'), abb.gatheredHosts().filter((el, _, all) => all.length <= {FEW_HOSTS} || el.localName.includes('-')))"
         );
-        for _ in 0..MAX_SHADOW_NESTING {
+        for depth in 0..MAX_SHADOW_NESTING {
             let hosts = self.guarded(frame, &gather, Vec::new()).await?;
             let mut roots: Vec<_> =
                 hosts["value"].as_array().into_iter().flatten().map(|host| &host["value"]["shadowRoot"]).collect();
             roots.retain(|root| text(&root["value"]["mode"]) == "closed");
             if roots.is_empty() {
                 self.post(frame, "adoptRoots", json!({ "nodes": [] }));
-                break;
+                return Ok(depth > 0);
             }
             self.hand_over(frame, "adoptRoots", "", roots).await?;
         }
-        Ok(())
+        Ok(true)
     }
 }
 

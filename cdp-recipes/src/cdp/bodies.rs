@@ -14,7 +14,7 @@ use tokio::sync::watch;
 use tokio::time::{Instant, sleep_until};
 
 use super::Session;
-use super::events::Tracker;
+use super::tracker::Tracker;
 use crate::Result;
 use crate::json::decode;
 use crate::traffic::log::Event;

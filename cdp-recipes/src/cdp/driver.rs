@@ -13,8 +13,8 @@ use tokio::sync::watch;
 
 use super::Session;
 use super::awake::UNDRAWN;
-use super::events::Tracker;
 use super::input::Mouse;
+use super::tracker::Tracker;
 use crate::driver::{
     Chooser, Cookie, Destination, Driver, DriverKind, Frame, Head, Hidden, History, HistoryEntry, Layout, OwnRequest,
     Pointer, Rect, Route, TabState, World,
@@ -22,7 +22,7 @@ use crate::driver::{
 use crate::keyboard::{Modifiers, Stroke};
 use crate::script::{CATCH_OPEN, QUIET_EXIT};
 use crate::tracking::was_a_download;
-use crate::{Code, Memory, Result, Settings, Sites};
+use crate::{Code, Memory, Page, Result, Settings, Sites};
 
 pub struct CdpDriver {
     pub(super) tracker: Arc<Tracker>,
@@ -34,9 +34,22 @@ pub struct CdpDriver {
     recording: AtomicBool,
 }
 
+impl Page {
+    /// Takes over a debugging session of a tab. Await the future before the first call, or [`Page::detach`].
+    pub fn attach(
+        session: Session,
+        memory: Arc<Memory>,
+        sites: Arc<dyn Sites>,
+        settings: Settings,
+    ) -> (Self, impl Future<Output = Result<()>> + Send) {
+        let (driver, ready) = CdpDriver::attach(session, memory.clone(), sites.clone(), settings);
+        (Self::driven_by(driver, memory, sites), ready)
+    }
+}
+
 impl CdpDriver {
     /// The future ends once the page has answered; the driver can be detached without that.
-    pub fn attach(
+    fn attach(
         session: Session,
         memory: Arc<Memory>,
         sites: Arc<dyn Sites>,
@@ -115,9 +128,9 @@ impl Driver for CdpDriver {
         self.reveal_frame_owner(parent, child).await
     }
 
-    async fn reveal(&self, frame: &Frame, what: Hidden) -> Result<()> {
+    async fn reveal(&self, frame: &Frame, what: Hidden) -> Result<bool> {
         match what {
-            Hidden::ShadowRoots => self.reveal_shadow_roots(frame).await.map(drop),
+            Hidden::ShadowRoots => self.reveal_shadow_roots(frame).await.map(|roots| roots.are_news),
             Hidden::RootsAndListeners => self.reveal_roots_and_listeners(frame).await,
         }
     }

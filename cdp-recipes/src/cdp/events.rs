@@ -1,114 +1,27 @@
 //! Folds a tab's events into its state. Events are decoded into small structs that ignore what they don't name.
 
-use std::collections::{HashMap, HashSet};
-use std::sync::{Arc, Mutex, MutexGuard, Weak};
 use std::time::Duration;
 
-use chromiumoxide::cdp::browser_protocol::page;
-use chromiumoxide::cdp::js_protocol::runtime;
 use serde::Deserialize;
 use serde_json::Value;
-use tokio::sync::{oneshot, watch};
 
-use super::bodies::Bodies;
-use super::connection::link_lost;
-use super::intercept::Interception;
-use super::network::OpeningSockets;
-use super::targets::Worker;
+use super::tracker::{Slot, Tracker, WireContext, WireFrame};
 use super::{Listener, Session};
-use crate::driver::{Dialog, Frame, TabState};
+use crate::Code;
+use crate::driver::{Dialog, TabState};
 use crate::json::{clip, decode};
-use crate::script::WORLD;
-use crate::tracking::{REPLY_BODY, REQUEST};
-use crate::{Code, Error, Memory, Result, Settings, Sites};
+use crate::tracking::{REPLY_BODY, REQUEST, link_lost};
 
 /// The name under which `js/popups.js` reports a window or a download that the page asked for.
 pub const POPUP_BINDING: &str = "abbPopup";
 /// How long settling waits for a navigation that has only been asked for.
 const NAVIGATION_ASKED: Duration = Duration::from_secs(1);
 
-#[derive(Clone)]
-pub struct Context {
-    pub session: Session,
-    pub id: i64,
-    pub unique_id: String,
-}
-
-/// What the driver knows of one frame, beyond the neutral [`Frame`].
-#[derive(Default)]
-pub struct Slot {
-    pub session: Option<Session>,
-    pub main_world: Option<Context>,
-    pub own_world: Option<Context>,
-    origin: Option<String>,
-    /// Known before the frame has a document.
-    pub parent: Option<String>,
-    pub notes: DocumentNotes,
-}
-
-/// Work that is done once for a document.
-#[derive(Default)]
-pub struct DocumentNotes {
-    pub installed: bool,
-    pub drawn: bool,
-    pub linked: HashSet<String>,
-    pub handle: Option<String>,
-    pub listening_nodes: HashSet<i64>,
-}
-
-pub struct Tracker {
-    pub this: Weak<Tracker>,
-    pub memory: Arc<Memory>,
-    pub sites: Arc<dyn Sites>,
-    pub settings: Settings,
-    pub top: Session,
-    pub state: watch::Sender<TabState>,
-    slots: Mutex<HashMap<String, Slot>>,
-    /// Of the frames in other processes.
-    pub children: Mutex<Vec<Session>>,
-    pub workers: Mutex<Vec<Worker>>,
-    pub bodies: Mutex<Bodies>,
-    pub interception: Mutex<Interception>,
-    pub opening_sockets: Mutex<OpeningSockets>,
-    /// What a native drag carries, once one has begun.
-    pub drag_data: Mutex<Option<Value>>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct WireFrame {
-    id: String,
-    parent_id: Option<String>,
-    loader_id: String,
-    url: String,
-    url_fragment: Option<String>,
-    unreachable_url: Option<String>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct WireTree {
-    frame: WireFrame,
-    #[serde(default)]
-    child_frames: Vec<WireTree>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct WireContext {
-    id: i64,
-    unique_id: String,
-    origin: String,
-    name: String,
-    aux_data: Params,
-}
-
-/// The fields that are read from any event or reply.
+/// The fields that are read from any event.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Params {
     frame: Option<WireFrame>,
-    frame_tree: Option<WireTree>,
     context: Option<Box<WireContext>>,
     response: Option<Box<Params>>,
     data: Option<Value>,
@@ -116,10 +29,8 @@ struct Params {
     parent_frame_id: String,
     loader_id: String,
     request_id: String,
-    session_id: String,
     execution_context_unique_id: String,
     execution_context_id: i64,
-    is_default: bool,
     #[serde(rename = "type")]
     kind: String,
     url: String,
@@ -134,153 +45,28 @@ struct Params {
 }
 
 impl Tracker {
-    pub fn new(top: Session, memory: Arc<Memory>, sites: Arc<dyn Sites>, settings: Settings) -> Arc<Self> {
-        let state = TabState { frames: vec![Frame::default()], ..TabState::default() };
-        Arc::new_cyclic(|this| Self {
-            this: this.clone(),
-            top,
-            state: watch::Sender::new(state),
-            slots: Mutex::default(),
-            children: Mutex::default(),
-            workers: Mutex::default(),
-            bodies: Mutex::default(),
-            interception: Mutex::default(),
-            opening_sockets: Mutex::default(),
-            memory,
-            sites,
-            settings,
-            drag_data: Mutex::default(),
-        })
-    }
-
-    pub fn slots(&self) -> MutexGuard<'_, HashMap<String, Slot>> {
-        self.slots.lock().unwrap()
-    }
-
-    /// Marks the tab as no longer driven. The first reason given stands.
-    pub fn end(&self, reason: Error) {
-        if self.state.borrow().ended.is_none() && self.is_recording() {
-            self.memory.traffic().log.pause(super::now());
-        }
-        self.state.send_modify(|state| {
-            state.ended.get_or_insert(reason);
-        });
-        let children = std::mem::take(&mut *self.children.lock().unwrap());
-        let workers = std::mem::take(&mut *self.workers.lock().unwrap());
-        children
-            .iter()
-            .chain(workers.iter().map(|worker| &worker.session))
-            .chain([&self.top])
-            .for_each(Session::forget);
-    }
-
-    pub fn read_frames(&self, session: &Session) -> oneshot::Receiver<Result<()>> {
-        let (done, receiver) = oneshot::channel();
-        let (this, owner) = (self.this.clone(), session.clone());
-        session.send_then(page::GetFrameTreeParams::default(), move |reply| {
-            let outcome = reply.and_then(decode::<Params>).map(|reply| {
-                let Some(this) = this.upgrade() else { return };
-                this.state.send_modify(|state| {
-                    let mut trees = std::collections::VecDeque::from_iter(reply.frame_tree);
-                    while let Some(tree) = trees.pop_front() {
-                        this.put_frame(state, &owner, tree.frame);
-                        trees.extend(tree.child_frames);
-                    }
-                });
-            });
-            let _ = done.send(outcome);
-        });
-        receiver
-    }
-
-    /// A restored page does not announce its frames again, and those in other processes came before it.
-    fn reread_frames(&self, session: &Session) {
-        let (this, own) = (self.this.clone(), self.read_frames(session));
-        tokio::spawn(async move {
-            let _ = own.await;
-            let Some(this) = this.upgrade() else { return };
-            let children = this.children.lock().unwrap().clone();
-            for child in children {
-                let frames = this.read_frames(&child);
-                child.post(runtime::DisableParams::default());
-                child.post(runtime::EnableParams::default());
-                let _ = frames.await;
+    fn on_state_event(&self, session: &Session, method: &str, event: Params) {
+        match method {
+            "Inspector.detached" | "Inspector.targetCrashed" if *session != self.top => {
+                self.drop_contexts(|context| context.session == *session);
+                self.children.lock().unwrap().retain(|child| child != session);
+                self.workers.lock().unwrap().retain(|worker| worker.session != *session);
+                session.forget();
             }
-        });
-    }
-
-    fn put_frame(&self, state: &mut TabState, session: &Session, wire: WireFrame) {
-        let is_main = *session == self.top && wire.parent_id.is_none();
-        let known = if is_main { Some(0) } else { state.frames.iter().position(|frame| frame.key == wire.id) };
-        if !is_main && wire.parent_id.as_ref().is_none_or(|parent| state.frame(parent).is_none()) {
-            return;
-        }
-        let is_new = known.is_none_or(|at| state.frames[at].document != wire.loader_id);
-        let origin = {
-            let mut slots = self.slots();
-            let slot = slots.entry(wire.id.clone()).or_default();
-            slot.session = Some(session.clone());
-            if is_new {
-                slot.notes = DocumentNotes::default();
+            "Inspector.detached" if event.reason == "canceled_by_user" => {
+                self.end(Code::AgentStopped.error("The person cancelled the browser's debugging bar."));
             }
-            slot.origin.clone()
-        };
-        let frame = Frame {
-            key: wire.id,
-            parent: wire.parent_id,
-            failed: wire.unreachable_url.is_some(),
-            url: wire.unreachable_url.unwrap_or(wire.url + &wire.url_fragment.unwrap_or_default()),
-            origin,
-            document: wire.loader_id,
-        };
-        match known {
-            Some(at) => {
-                if is_new {
-                    self.drop_children(state, &frame.key);
+            "Inspector.detached" => {
+                self.end(Code::TabGone.error("The tab was closed, or the debugger had to leave it."))
+            }
+            "Inspector.targetCrashed" => self.end(Code::TabCrashed.error("The tab crashed.")),
+            _ => {
+                let restored = method == "Page.frameNavigated" && event.kind == "BackForwardCacheRestore";
+                self.state.send_modify(|state| self.apply(state, session, method, event));
+                if restored {
+                    self.reread_frames(session);
                 }
-                state.frames[at] = frame;
             }
-            None => state.frames.push(frame),
-        }
-    }
-
-    fn drop_children(&self, state: &mut TabState, parent: &str) {
-        let gone = state.drop_children(parent);
-        self.slots().retain(|key, _| !gone.contains(key));
-    }
-
-    fn add_context(&self, state: &mut TabState, session: &Session, wire: WireContext) {
-        let context = Some(Context { session: session.clone(), id: wire.id, unique_id: wire.unique_id });
-        let mut slots = self.slots();
-        let slot = slots.entry(wire.aux_data.frame_id.clone()).or_default();
-        if wire.aux_data.is_default {
-            slot.main_world = context;
-            slot.origin = wire.origin.starts_with("http").then_some(wire.origin);
-            if let Some(frame) = state.frames.iter_mut().find(|frame| frame.key == wire.aux_data.frame_id) {
-                frame.origin.clone_from(&slot.origin);
-            }
-        } else if wire.name == *WORLD {
-            slot.own_world = context;
-            slot.notes = DocumentNotes::default();
-        }
-    }
-
-    fn drop_contexts(&self, is_gone: impl Fn(&Context) -> bool) {
-        for slot in self.slots().values_mut() {
-            slot.own_world.take_if(|context| is_gone(context));
-            if slot.main_world.take_if(|context| is_gone(context)).is_some() {
-                slot.origin = None;
-            }
-        }
-    }
-
-    fn navigated(&self, state: &mut TabState, session: &Session, frame: WireFrame) {
-        let key = frame.id.clone();
-        self.put_frame(state, session, frame);
-        state.committed(&key);
-        if state.main().key == key {
-            let document = &state.main().document;
-            self.memory.traffic().log.abandon(|request| request != document);
         }
     }
 
@@ -388,32 +174,5 @@ impl Listener for Tracker {
 
     fn disconnected(&self) {
         self.end(link_lost());
-    }
-}
-
-impl Tracker {
-    fn on_state_event(&self, session: &Session, method: &str, event: Params) {
-        match method {
-            "Inspector.detached" | "Inspector.targetCrashed" if *session != self.top => {
-                self.drop_contexts(|context| context.session == *session);
-                self.children.lock().unwrap().retain(|child| child != session);
-                self.workers.lock().unwrap().retain(|worker| worker.session != *session);
-                session.forget();
-            }
-            "Inspector.detached" if event.reason == "canceled_by_user" => {
-                self.end(Code::AgentStopped.error("The person cancelled the browser's debugging bar."));
-            }
-            "Inspector.detached" => {
-                self.end(Code::TabGone.error("The tab was closed, or the debugger had to leave it."))
-            }
-            "Inspector.targetCrashed" => self.end(Code::TabCrashed.error("The tab crashed.")),
-            _ => {
-                let restored = method == "Page.frameNavigated" && event.kind == "BackForwardCacheRestore";
-                self.state.send_modify(|state| self.apply(state, session, method, event));
-                if restored {
-                    self.reread_frames(session);
-                }
-            }
-        }
     }
 }

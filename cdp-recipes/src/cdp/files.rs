@@ -8,7 +8,7 @@ use chromiumoxide::cdp::browser_protocol::{io, page};
 use serde::Deserialize;
 use tokio::time::Instant;
 
-use super::events::Tracker;
+use super::tracker::Tracker;
 use super::{CdpDriver, Session};
 use crate::driver::{Chooser, DownloadState, Layout};
 use crate::json::decode;

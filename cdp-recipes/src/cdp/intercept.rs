@@ -11,8 +11,8 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::Session;
-use super::events::Tracker;
 use super::network::{WireRequest, headers_of};
+use super::tracker::Tracker;
 use crate::Result;
 use crate::driver::{Head, OwnRequest};
 use crate::headers::Headers;

@@ -15,9 +15,10 @@ mod runtime;
 mod share;
 mod socket;
 mod targets;
+mod tracker;
 
 pub use connection::{Connection, Listener, Session};
-pub(crate) use driver::CdpDriver;
 pub(crate) use socket::open_acknowledging;
 
+use self::driver::CdpDriver;
 use crate::tracking::now;

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use super::Session;
-use super::events::Tracker;
+use super::tracker::Tracker;
 use crate::headers::Headers;
 use crate::json::{clip, decode};
 use crate::traffic::exchange::{Answer, End, Message, Request, Timing};

@@ -12,8 +12,8 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::CdpDriver;
-use super::events::Context;
 use super::runtime::{Evaluated, Remote, by_handle, by_value};
+use super::tracker::Context;
 use crate::Result;
 use crate::driver::Frame;
 use crate::json::decode;
@@ -35,6 +35,13 @@ struct EventListener {
     backend_node_id: Option<i64>,
 }
 
+pub(super) struct Roots {
+    /// Open or closed.
+    exist: bool,
+    /// The page script did not know of them all.
+    pub are_news: bool,
+}
+
 impl CdpDriver {
     pub(super) async fn reveal_frame_owner(&self, parent: &Frame, child: &Frame) -> Result<()> {
         let context = self.own_world(parent).await?;
@@ -46,18 +53,18 @@ impl CdpDriver {
         self.notes(parent, |notes| notes.linked.extend([child.key.clone()]))
     }
 
-    /// True if the document has any shadow root, open or closed.
-    pub(super) async fn reveal_shadow_roots(&self, frame: &Frame) -> Result<bool> {
+    pub(super) async fn reveal_shadow_roots(&self, frame: &Frame) -> Result<Roots> {
         #[derive(Deserialize)]
         struct Gathered {
             hosts: usize,
             known: usize,
             roots: usize,
         }
-        for _ in 0..MAX_SHADOW_NESTING {
+        for depth in 0..MAX_SHADOW_NESTING {
             let Gathered { hosts, known, roots } = decode(&self.call_script(frame, "gatherHosts", Value::Null).await?)?;
+            let found = Roots { exist: roots > 0, are_news: depth > 0 };
             if hosts == 0 {
-                return Ok(roots > 0);
+                return Ok(found);
             }
             let context = self.own_world(frame).await?;
             let mut closed = Vec::new();
@@ -65,20 +72,21 @@ impl CdpDriver {
                 closed = describe_nodes(&context, "abb.gatheredHosts()").await?;
                 closed.retain(|host| host["shadowRoot"]["value"]["mode"] == "closed");
             }
+            if closed.is_empty() {
+                self.post_script(frame, "adoptRoots", json!({ "nodes": [] }));
+                return Ok(found);
+            }
             let ids = closed.iter().filter_map(|host| host["shadowRoot"]["value"]["backendNodeId"].as_i64());
             hand_over(&context, "adoptRoots", "", ids.collect::<Vec<_>>()).await?;
-            if closed.is_empty() {
-                return Ok(roots > 0);
-            }
         }
-        Ok(true)
+        Ok(Roots { exist: true, are_news: true })
     }
 
-    pub(super) async fn reveal_roots_and_listeners(&self, frame: &Frame) -> Result<()> {
+    pub(super) async fn reveal_roots_and_listeners(&self, frame: &Frame) -> Result<bool> {
         let (own, page) = (self.own_world(frame).await?, self.main_world(frame)?);
         let in_document = async { listeners_under(&page, self.document_handle(frame, &page).await?).await };
-        let (has_roots, mut listeners) = tokio::try_join!(self.reveal_shadow_roots(frame), in_document)?;
-        if has_roots {
+        let (shadows, mut listeners) = tokio::try_join!(self.reveal_shadow_roots(frame), in_document)?;
+        if shadows.exist {
             let roots = describe_nodes(&own, "abb.rootsToAsk()").await?;
             let roots: Vec<_> = roots.iter().filter_map(|root| root["backendNodeId"].as_i64()).collect();
             let group = format!("abb-{}-roots", page.id);
@@ -102,7 +110,10 @@ impl CdpDriver {
                 .take(MAX_NEW_LISTENING_NODES)
                 .collect()
         })?;
-        if fresh.is_empty() { Ok(()) } else { hand_over(&own, "adoptListening", "", fresh).await }
+        if fresh.is_empty() {
+            return Ok(shadows.are_news);
+        }
+        hand_over(&own, "adoptListening", "", fresh).await.map(|()| true)
     }
 
     async fn count_closed_roots(&self, context: &Context) -> Result<usize> {

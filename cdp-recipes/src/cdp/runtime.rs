@@ -11,8 +11,9 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::CdpDriver;
-use super::events::{Context, DocumentNotes, Slot};
+use super::tracker::{Context, DocumentNotes, Slot};
 use crate::driver::{Frame, World};
+use crate::eval::START_WITHIN;
 use crate::json::clip;
 use crate::script::{BUNDLE, SERIALIZE, WORLD};
 use crate::tracking::document_gone;
@@ -157,7 +158,18 @@ impl CdpDriver {
         let serialize = &*SERIALIZE;
         let function = |run: String| format!("async () => ({serialize})(async () => {run})");
         let expression = code.trim_end().trim_end_matches(';');
-        let mut reply = context.invoke(function(format!("({expression}\n)")), Vec::new()).await?;
+        let as_expression = format!("({expression}\n)");
+        // A command cannot be taken back from a page that hangs, so the first one looks at the clock. Where that is
+        // not ours, or the page was only busy, the page has now answered and is asked again.
+        let unless_late = format!(
+            "async (abbSentAt) => {{ try {{ if (!((Date.now() - abbSentAt) ** 2 < {} ** 2)) return 'late'; }} catch {{ return 'late'; }}
+            return ({serialize})(async () => {as_expression}); }}",
+            START_WITHIN.as_millis()
+        );
+        let mut reply = context.invoke(unless_late, vec![by_value(1000.0 * super::now())]).await?;
+        if reply.result.value.as_ref().is_some_and(Value::is_string) {
+            reply = context.invoke(function(as_expression), Vec::new()).await?;
+        }
         if reply.exception_details.is_some() {
             reply = self.run_statements(&context, code).await?;
         }

@@ -40,11 +40,10 @@ async fn open_socket(
     let (socket, _) = connecting.await.map_err(|cause| {
         // A hosted service has its key in the path or the query.
         let url = url::Url::parse(url).map(|url| url.origin().ascii_serialization()).unwrap_or_default();
-        let reason = match cause {
-            SocketError::Http(reply) if reply.status() == 403 => "the person or the browser declined".to_owned(),
-            other => other.to_string(),
-        };
-        Code::BrowserNotConnected.error(format!("Cannot connect to {url}: {reason}."))
+        let is_declined = matches!(&cause, SocketError::Http(reply) if reply.status() == 403);
+        let reason = if is_declined { "the person or the browser declined".into() } else { cause.to_string() };
+        let error = Code::BrowserNotConnected.error(format!("Cannot connect to {url}: {reason}."));
+        error.with("declined", is_declined.then_some(true))
     })?;
     let (sink, stream) = socket.split();
     let texts = stream

@@ -6,12 +6,13 @@ use futures::future::join_all;
 use serde::Deserialize;
 
 use super::Session;
-use super::connection::link_lost;
-use super::events::{POPUP_BINDING, Tracker};
+use super::events::POPUP_BINDING;
+use super::tracker::Tracker;
 use crate::Result;
 use crate::driver::Frame;
 use crate::json::decode;
 use crate::script::WORLD;
+use crate::tracking::link_lost;
 use crate::traffic::spool::MAX_BODY_BYTES;
 
 /// What the page's own process keeps of bodies until they are fetched.

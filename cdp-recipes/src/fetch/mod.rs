@@ -79,7 +79,7 @@ impl Outgoing {
 
 impl<'c> Fetcher<'c> {
     pub fn new(call: &'c Call, frame: Frame, page: Option<&str>, wait_ms: Option<u64>) -> Self {
-        let own = frame.origin.as_ref().filter(|_| !frame.url.starts_with("http")).unwrap_or(&frame.url);
+        let own = frame.web_address();
         let (page, patience) =
             (page.unwrap_or(own).to_owned(), wait_ms.map_or(DEFAULT_PATIENCE, Duration::from_millis));
         Self { call, frame, page, patience, private_hosts: HashMap::new() }

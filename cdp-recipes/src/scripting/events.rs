@@ -9,7 +9,7 @@ use tokio::sync::watch;
 
 use crate::driver::{Frame, TabState};
 use crate::json::decode;
-use crate::tracking::REQUEST;
+use crate::tracking::{REQUEST, link_lost};
 use crate::{Code, Error, Listener, Result, Session};
 
 const MAIN: &str = "0";
@@ -212,6 +212,6 @@ impl Listener for Watcher {
     }
 
     fn disconnected(&self) {
-        self.end(Code::BrowserNotConnected.error("The link to the browser was lost."));
+        self.end(link_lost());
     }
 }

@@ -13,6 +13,7 @@ use tokio::time::timeout;
 
 use self::events::Watcher;
 use crate::driver::{Cookie, Destination, Driver, DriverKind, Frame, Hidden, Route, TabState, World};
+use crate::hang::answered;
 use crate::json::{decode, mend_surrogates, random_name};
 use crate::navigate::no_such_page;
 use crate::script::{BUNDLE, CATCH_OPEN, STAND_IN};
@@ -152,6 +153,7 @@ impl Driver for ScriptingDriver {
     }
 
     async fn evaluate(&self, frame: &Frame, code: &str, world: World) -> Result<Value> {
+        answered(self).await;
         self.catch_popups(frame);
         for program in eval::forms(code) {
             match self.run_program(frame, world, &program).await? {
@@ -180,9 +182,9 @@ impl Driver for ScriptingDriver {
     }
 
     /// Only a debugger sees listeners.
-    async fn reveal(&self, frame: &Frame, _: Hidden) -> Result<()> {
+    async fn reveal(&self, frame: &Frame, _: Hidden) -> Result<bool> {
         self.post(frame, "openClosedRoots", Value::Null);
-        Ok(())
+        Ok(false)
     }
 
     fn ping(&self) {

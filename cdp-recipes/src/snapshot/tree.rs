@@ -49,22 +49,32 @@ impl Call {
             // First, so that a stale ref fails the call.
             frames.sort_by_key(|frame| frame.key != element.frame.key);
         }
-        let walked = self.in_frames(&frames, async |frame| {
-            tokio::try_join!(self.link_children(frame), self.reveal(frame, Hidden::RootsAndListeners))?;
-            let mut args = json!({ "marked": [], "boxes": boxes });
-            match marks {
-                Marks::Element(element) if element.frame.key == frame.key => args["marked"] = json!([element.handle]),
-                Marks::Query(query) => args["query"] = query.clone(),
-                _ => {}
-            }
-            self.js::<Walked>(frame, "walk", args).await
-        });
+        let walked = self.in_frames(&frames, |frame| self.walk(frame, marks, boxes));
         let mut walked =
             walked.await?.into_iter().map(|(frame, walked)| (frame.key.clone(), (frame, walked))).collect();
         self.page.look(|state| self.page.memory.refs.lock().unwrap().prune(state));
         let mut nodes = Vec::new();
         self.graft(&root.cloned().unwrap_or_else(|| self.main_frame()).key, &mut walked, &Node::default(), &mut nodes);
         Ok(nodes)
+    }
+
+    async fn walk(&self, frame: &Frame, marks: &Marks, boxes: bool) -> Result<Walked> {
+        let mut args = json!({ "marked": [], "boxes": boxes });
+        match marks {
+            Marks::Element(element) if element.frame.key == frame.key => args["marked"] = json!([element.handle]),
+            Marks::Query(query) => args["query"] = query.clone(),
+            _ => {}
+        }
+        self.link_children(frame).await?;
+        // As a rule there is nothing new to reveal, so a walk that costs little goes along.
+        let hopeful = async {
+            let Marks::None = marks else { return Ok(None) };
+            self.js(frame, "walkIfQuick", args.clone()).await
+        };
+        match tokio::try_join!(biased; self.reveal(frame, Hidden::RootsAndListeners), hopeful)? {
+            (false, Some(walked)) => Ok(walked),
+            _ => self.js(frame, "walk", args).await,
+        }
     }
 
     /// `under` gives the depth and the origin of the frame's rows.

@@ -210,7 +210,7 @@ impl Row {
     fn of(exchange: &Exchange, redactor: &Redactor) -> Self {
         Self {
             id: exchange.id,
-            began: (exchange.request.at * 1000.0) as u64,
+            began: (exchange.request.wall_time * 1000.0) as u64,
             method: exchange.request.method.clone(),
             url: redactor.url(&exchange.request.url),
             status: exchange.status,

@@ -101,10 +101,10 @@ fn saved_text(data: &Value) -> String {
 async fn as_the_page<T: Serialize, Done>(
     work: &Arc<Work>,
     source: &Source,
-    recipe: impl Fn(Arc<Call>, Source) -> Done,
+    recipe: impl Fn(Arc<Call>, Source) -> Done + Send + Sync,
 ) -> Result<Value>
 where
-    Done: Future<Output = Result<T>>,
+    Done: Future<Output = Result<T>> + Send,
 {
     let chosen = work.choose().await?;
     match work.on_page(&chosen, |call| recipe(call, source.clone())).await {

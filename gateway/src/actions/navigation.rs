@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use cdp_recipes::options::{Snapshot, Wait};
 use cdp_recipes::replies::Navigated;
-use cdp_recipes::{Call, Code, DriverKind, Result};
+use cdp_recipes::{Call, Code, Result};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -124,6 +124,12 @@ async fn snapshot_if(wanted: bool, call: &Call) -> Option<String> {
     if wanted { call.snapshot(whole).await.ok().map(|taken| taken.snapshot) } else { None }
 }
 
+async fn playbooks_for(work: &Work, host: Option<String>) -> Vec<shelf::Listed> {
+    let (Some(host), home) = (host, work.gateway.home.clone()) else { return Vec::new() };
+    let listed = tokio::task::spawn_blocking(move || shelf::list(&home, Some(&host))).await;
+    listed.into_iter().flatten().take(MAX_OFFERED).collect()
+}
+
 async fn load(work: &Arc<Work>, chosen: &Chosen, input: &Open, opened_new_tab: bool) -> Result<Value> {
     let with_snapshot = work.common.snapshot == Some(true);
     let loaded = work.on_page(chosen, |call| async move {
@@ -135,14 +141,8 @@ async fn load(work: &Arc<Work>, chosen: &Chosen, input: &Open, opened_new_tab: b
         }
         let reached =
             host(&navigated.location.url).filter(|now| navigated.location.granted && Some(now) != left.as_ref());
-        let playbooks = reached.into_iter().flat_map(|host| shelf::list(&work.gateway.home, Some(&host)));
-        Ok(Loaded {
-            playbooks: playbooks.take(MAX_OFFERED).collect(),
-            navigated,
-            requested_url: input.url.clone(),
-            opened_new_tab,
-            snapshot: snapshot_if(with_snapshot, &call).await,
-        })
+        let (playbooks, snapshot) = tokio::join!(playbooks_for(work, reached), snapshot_if(with_snapshot, &call));
+        Ok(Loaded { playbooks, navigated, requested_url: input.url.clone(), opened_new_tab, snapshot })
     });
     let loaded = loaded.await;
     work.note_site(&input.url);
@@ -191,8 +191,7 @@ async fn open_in(work: &Arc<Work>, browser: &Arc<Browser>, input: &Open) -> Resu
         _ => work.put_in_group(&chosen, None),
     }
     let mut outcome = load(work, &chosen, input, true).await;
-    // Firefox gives a new window the focus, and then hands it back.
-    if let (Ok(loaded), true, DriverKind::Bidi) = (&mut outcome, input.window, browser.link.driver()) {
+    if let (Ok(loaded), true) = (&mut outcome, input.window && browser.link.new_window_takes_focus()) {
         loaded["focusLost"] = true.into();
     }
     match &outcome {

@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, Mutex};
 
+use cdp_recipes::replies::Download;
 use cdp_recipes::{Code, Connection, Result};
 use serde_json::Value;
 use tokio::sync::watch;
@@ -91,6 +92,17 @@ impl Browser {
 
     pub fn check_cookies(&self) -> Result<()> {
         self.grants.check_cookies(self.permissions().as_deref())
+    }
+
+    /// Comes before any input that may start one. Another machine's paths would mean nothing here.
+    pub fn expect_downloads(&self) {
+        if !self.is_remote {
+            self.link.expect_downloads();
+        }
+    }
+
+    pub async fn download_path(&self, download: &Download) -> Option<String> {
+        if self.is_remote { download.filename.clone() } else { self.link.download_path(download).await }
     }
 
     /// The grants, for a page script that must judge by itself.

@@ -124,6 +124,10 @@ impl Link for FirefoxLink {
         Ok(self.bidi.send("browsingContext.create", wanted).await?["context"].as_str().unwrap_or_default().to_owned())
     }
 
+    fn new_window_takes_focus(&self) -> bool {
+        true
+    }
+
     async fn attach(&self, _: &str) -> Result<Session> {
         Err(Code::Unsupported.error("Firefox does not speak CDP.").with_hint("Use the actions, or a Chromium browser."))
     }

@@ -58,6 +58,11 @@ pub trait Link: Send + Sync {
     async fn target_ids(&self) -> Result<Vec<String>>;
     /// A blank tab in the background.
     async fn create(&self, own_window: bool) -> Result<String>;
+    /// Whether a new window has the focus for a moment, though it was asked for in the background.
+    fn new_window_takes_focus(&self) -> bool {
+        false
+    }
+
     /// A CDP session of the caller's own.
     async fn attach(&self, key: &str) -> Result<Session>;
     async fn drive(&self, key: &str, Driving { memory, sites, settings }: Driving) -> Result<Driven> {

@@ -211,13 +211,13 @@ impl Browsers {
             let outcome = endpoint::connect(&this, &endpoint).await;
             this.live.send_modify(|live| {
                 live.connecting.remove(&id);
-                if outcome.as_ref().is_err_and(|error| error.hint().contains("restart Firefox")) {
+                if outcome.as_ref().is_err_and(|error| error.details().contains_key("needsRestart")) {
                     live.refusal = outcome.as_ref().err().cloned().map(|error| error.with("endpoint", &id));
                 } else {
                     live.refusal.take_if(|refusal| refusal.details()["endpoint"] == id);
                 }
                 match &outcome {
-                    Err(error) if error.message.contains("declined") => live.declined.insert(id),
+                    Err(error) if error.details().contains_key("declined") => live.declined.insert(id),
                     _ => live.declined.remove(&id),
                 };
             });

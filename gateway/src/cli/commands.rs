@@ -1,17 +1,18 @@
 //! The commands that are not actions.
 
-use cdp_recipes::{Code, Result};
-use clap::{Args, Subcommand};
+use cdp_recipes::Result;
+use clap::Subcommand;
 use serde_json::{Value, json};
 
-use super::{Outcome, doctor, setup, status};
-use crate::actions::text::{each, lines, plain, when};
+use super::logs::Tail;
+use super::person::{Sites, Waiting, answer, connect, grant, token};
+use super::{Outcome, doctor, done, setup, status};
+use crate::actions::text::{each, plain};
 use crate::browsers::{Endpoint, discover, extension, launch};
 use crate::client::Client;
 use crate::config::Config;
 use crate::home::Home;
-use crate::secret::{Secret, TOKEN};
-use crate::{audit, mcp, reply, serve};
+use crate::{mcp, reply, serve};
 
 #[derive(Subcommand)]
 pub enum Commands {
@@ -121,36 +122,6 @@ pub enum Commands {
     Reference,
 }
 
-#[derive(Args)]
-pub struct Sites {
-    /// example.com, *.example.com or '*'
-    #[arg(required_unless_present_any = ["files", "cookies"])]
-    patterns: Vec<String>,
-    /// file: pages
-    #[arg(long)]
-    files: bool,
-    /// Reading the cookies of the sites that are granted
-    #[arg(long)]
-    cookies: bool,
-}
-
-#[derive(Args)]
-pub struct Waiting {
-    /// From `abb status`. Without it, what waits is listed
-    id: Option<String>,
-}
-
-#[derive(Args)]
-pub struct Tail {
-    /// How many lines
-    #[arg(long, short = 'n', alias = "limit", default_value_t = 50)]
-    lines: usize,
-}
-
-pub fn done(data: Value, text: impl Into<String>) -> Result<Outcome> {
-    Ok((json!({ "ok": true, "data": data }), text.into()))
-}
-
 impl Commands {
     pub async fn run(self, home: Home, agent: Option<String>) -> Result<Outcome> {
         let client = Client::new(home.clone(), "default".into(), "cli")?;
@@ -242,100 +213,10 @@ impl Commands {
                 let port = client.started().await?;
                 done(json!({ "port": port }), format!("Listening on http://127.0.0.1:{port}"))
             }
-            Self::Logs(tail) => {
-                let last = tail.of(&home, serve::LOG)?;
-                done(json!({ "lines": last }), last.join("\n"))
-            }
-            Self::Log(tail) => {
-                let entries: Value = tail
-                    .of(&home, audit::FILE)?
-                    .iter()
-                    .filter_map(|line| serde_json::from_str::<Value>(line).ok())
-                    .collect();
-                done(json!({ "entries": entries }), each(&entries, audit_line))
-            }
+            Self::Logs(tail) => tail.of_gateway(&home),
+            Self::Log(tail) => tail.of_audit(&home),
             Self::Token { show, rotate } => token(&client, show, rotate).await,
             Self::Reference => done(json!({}), super::reference::page()),
         }
     }
-}
-
-impl Tail {
-    fn of(&self, home: &Home, name: &str) -> Result<Vec<String>> {
-        let text = home.read(&format!("{name}.1"))?.unwrap_or_default() + &home.read(name)?.unwrap_or_default();
-        Ok(text.lines().skip(text.lines().count().saturating_sub(self.lines)).map(str::to_owned).collect())
-    }
-}
-
-fn audit_line(entry: &Value) -> String {
-    let parts = ["time", "agent", "via", "action", "method", "site", "patterns"]
-        .iter()
-        .filter_map(|key| entry.get(key))
-        .map(plain);
-    let tab = entry.get("tabId").map(|id| format!(" tab {id}")).unwrap_or_default();
-    format!(
-        "{}{tab} {} {} ms",
-        parts.collect::<Vec<_>>().join(" "),
-        entry["error"].as_str().unwrap_or("ok"),
-        entry["ms"]
-    )
-}
-
-pub async fn connect(client: &Client, endpoint: Endpoint) -> Result<Outcome> {
-    let request = json!(endpoint);
-    let prompt = async {
-        tokio::time::sleep(std::time::Duration::from_secs(2)).await;
-        eprintln!("Waiting for the browser. If it asks whether to allow remote debugging, choose Allow.");
-        std::future::pending().await
-    };
-    let browser =
-        tokio::select! { browser = client.as_person("connect", &request) => browser?, never = prompt => never };
-    let told = format!(
-        "Connected to {} ({}). Grant sites with `abb allow HOST`.",
-        plain(&browser["name"]),
-        plain(&browser["id"])
-    );
-    done(browser, told)
-}
-
-async fn grant(client: &Client, verb: &str, sites: Sites) -> Result<Outcome> {
-    let status = client
-        .as_person(verb, &json!({ "patterns": sites.patterns, "files": sites.files, "cookies": sites.cookies }))
-        .await?;
-    let has_extension =
-        status["browsers"].as_array().into_iter().flatten().any(|browser| browser["grantedOrigins"].is_array());
-    let note = when(
-        &(has_extension && verb == "allow" && (sites.cookies || !sites.patterns.is_empty())).into(),
-        "In a browser that has the extension, only its popup grants sites and cookies.",
-    );
-    done(status["grants"].clone(), lines([status::grants_text(&status["grants"]), note]))
-}
-
-/// The id must be typed, so that nobody approves what they have not seen.
-async fn answer(client: &Client, waiting: Waiting, yes: bool) -> Result<Outcome> {
-    let Some(id) = waiting.id else {
-        let listed = status::waiting_text(&client.as_person("status", &json!({})).await?);
-        return Err(Code::InvalidRequest
-            .error(if listed.is_empty() { "Nothing waits." } else { &listed })
-            .with_hint("Pass the id of what waits."));
-    };
-    client.as_person("answer", &json!({ "id": id, "yes": yes })).await?;
-    done(json!({ "id": id }), if yes { "Approved." } else { "Declined." })
-}
-
-async fn token(client: &Client, show: bool, rotate: bool) -> Result<Outcome> {
-    if rotate {
-        match client.running().await? {
-            Some(_) => drop(client.as_person("rotate", &json!({})).await?),
-            None => drop(Secret::renew(&client.home, TOKEN)?),
-        }
-    }
-    let (token, path) = (Secret::of(&client.home, TOKEN)?, client.home.path(TOKEN).display().to_string());
-    if show {
-        return done(json!({ "token": token.expose(), "path": path }), token.expose());
-    }
-    done(
-        json!({ "path": path }),
-        format!("The {}token is in {path}. `abb token --show` prints it.", if rotate { "new " } else { "" }),
-    )
 }

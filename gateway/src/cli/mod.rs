@@ -5,6 +5,8 @@ mod commands;
 mod doctor;
 mod js_client;
 mod live;
+mod logs;
+mod person;
 mod reference;
 mod setup;
 mod status;
@@ -15,7 +17,7 @@ use std::process::ExitCode;
 
 use cdp_recipes::{Code, Result};
 use clap::{Arg, ArgAction, ArgMatches, Command, FromArgMatches, Subcommand};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use self::commands::Commands;
 use crate::actions::{ACTIONS, text};
@@ -24,6 +26,10 @@ use crate::reply;
 
 /// A reply's body, and its text for a terminal.
 type Outcome = (Value, String);
+
+fn done(data: Value, text: impl Into<String>) -> Result<Outcome> {
+    Ok((json!({ "ok": true, "data": data }), text.into()))
+}
 
 fn parser(needs_flags: impl Fn(&str) -> bool) -> Command {
     let root = Command::new("abb")

@@ -6,8 +6,7 @@ use cdp_recipes::{Code, Result};
 use clap::Args;
 use serde_json::json;
 
-use super::commands::done;
-use super::{Outcome, wizard};
+use super::{Outcome, done, wizard};
 use crate::actions::text::lines;
 use crate::client::Client;
 use crate::home::Home;

@@ -3,8 +3,7 @@
 use cdp_recipes::{Code, Result};
 use serde_json::{Value, json};
 
-use super::Outcome;
-use super::commands::done;
+use super::{Outcome, done};
 use crate::actions::text::{each, lines, plain, when};
 use crate::client::Client;
 use crate::config::Config;

@@ -5,9 +5,9 @@ use std::time::Duration;
 use cdp_recipes::{Code, Result};
 use serde_json::{Value, json};
 
-use super::commands::{connect, done};
+use super::person::connect;
 use super::setup::{Setup, register};
-use super::{Outcome, doctor, harmless, status};
+use super::{Outcome, doctor, done, harmless, status};
 use crate::actions::text::plain;
 use crate::browsers::{discover, extension, launch};
 use crate::client::Client;

@@ -14,8 +14,10 @@ use crate::browsers::Browser;
 use crate::pipeline::Work;
 use crate::policy::address;
 
+/// Gives an object, so that its fields can be set.
 pub fn parse_reply(reply: Result<String>) -> Result<Value> {
     serde_json::from_str(&reply?)
+        .map(Value::Object)
         .map_err(|cause| Code::TooLarge.error(format!("The reply cannot be filtered: {cause}.")))
 }
 
@@ -256,7 +258,7 @@ impl Client {
     }
 
     fn mask_tree(&self, seat: &str, tree: &mut Value) {
-        if self.mask_frame(seat, &mut tree["frame"]) {
+        if tree.get_mut("frame").is_some_and(|frame| self.mask_frame(seat, frame)) {
             tree.get_mut("resources").into_iter().for_each(|resources| *resources = json!([]));
         }
         let children = tree.get_mut("childFrames").and_then(Value::as_array_mut);
@@ -264,7 +266,7 @@ impl Client {
     }
 
     fn mask_history(&self, seat: &str, mut history: Value) -> Result<Next> {
-        for entry in history["entries"].as_array_mut().into_iter().flatten() {
+        for entry in history["entries"].as_array_mut().into_iter().flatten().filter(|entry| entry.is_object()) {
             if self.check_address(self.seated(seat)?, text(&entry["url"])).is_err() {
                 (entry["url"], entry["title"]) = (origin_alone(text(&entry["url"])).into(), "".into());
             }

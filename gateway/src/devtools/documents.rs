@@ -15,6 +15,8 @@ use crate::policy::address;
 
 /// The isolated worlds in which the gateway's own page scripts run.
 pub const OWN_WORLDS: &str = "abb-";
+/// As many frames as a page can have. A longer chain of parents is a circle.
+const MAX_FRAME_DEPTH: usize = 1000;
 
 #[derive(Default)]
 pub struct Documents {
@@ -58,6 +60,10 @@ pub fn origin_alone(address: &str) -> String {
 
 pub fn no_context() -> Error {
     cdp_error(-32000, "Cannot find context with specified id")
+}
+
+fn no_frame() -> Error {
+    cdp_error(-32000, "No frame for given id found")
 }
 
 impl Documents {
@@ -134,17 +140,30 @@ impl Client {
         [live].into_iter().chain(others).find_map(|live| Some((live, live.documents.frames.get(id)?)))
     }
 
-    fn check_around(&self, live: &Live, id: &str, frame: &Frame) -> Result<()> {
-        let told =
-            live.child.as_ref().filter(|_| id == live.documents.root).map(|child| text(&child.info["parentFrameId"]));
-        frame.parent.as_deref().or(told).map_or(Ok(()), |parent| self.check_frame_of(live, parent))
+    fn check_around<'a>(&'a self, mut live: &'a Live, mut id: &'a str, mut frame: &'a Frame) -> Result<()> {
+        // The outermost refusal stands, since what lies within it may not even be named.
+        let mut verdict = Ok(());
+        for _ in 0..MAX_FRAME_DEPTH {
+            let told = live
+                .child
+                .as_ref()
+                .filter(|_| id == live.documents.root)
+                .map(|child| text(&child.info["parentFrameId"]));
+            let Some(parent) = frame.parent.as_deref().or(told) else { return verdict };
+            ((live, frame), id) = (self.find_frame(live, parent).ok_or_else(no_frame)?, parent);
+            verdict = self.check_document(live, id, frame).and(verdict);
+        }
+        Err(no_frame())
     }
 
     /// A frame is within reach when it and every frame around it are.
     fn check_frame_of(&self, live: &Live, id: &str) -> Result<()> {
-        let (live, frame) =
-            self.find_frame(live, id).ok_or_else(|| cdp_error(-32000, "No frame for given id found"))?;
+        let (live, frame) = self.find_frame(live, id).ok_or_else(no_frame)?;
         self.check_around(live, id, frame)?;
+        self.check_document(live, id, frame)
+    }
+
+    fn check_document(&self, live: &Live, id: &str, frame: &Frame) -> Result<()> {
         let origin =
             live.documents.main_world(id).map(|context| &context.origin).filter(|origin| origin.starts_with("http"));
         origin.map_or(Ok(()), |origin| self.check_address(live, origin))?;

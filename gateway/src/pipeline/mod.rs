@@ -1,5 +1,6 @@
 //! The one way in for every surface: validate, stop switch, paths, tab, grant, claim, queue, risk, run, report, audit.
 
+mod aftermath;
 mod asking;
 mod attach;
 mod files;
@@ -7,9 +8,10 @@ mod on_page;
 mod popups;
 mod raw;
 mod signs;
+mod tab_life;
 pub mod validate;
 
-pub use on_page::Around;
+pub use aftermath::Around;
 
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};

@@ -9,7 +9,7 @@ use serde::Serialize;
 use serde_json::json;
 use tokio::time::{Instant, sleep};
 
-use super::on_page::{LIST_POLL, LIST_WAIT};
+use super::tab_life::{LIST_POLL, LIST_WAIT};
 use super::{Around, Work, admit};
 use crate::tabs::{Chosen, Tab};
 

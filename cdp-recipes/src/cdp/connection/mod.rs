@@ -19,7 +19,8 @@ use self::refusal::Refusal;
 pub use self::session::Session;
 use super::share::{Awaited, Effect, Lane, SharedTab};
 use crate::json::mend_surrogates;
-use crate::{Code, Error, Result};
+use crate::tracking::link_lost;
+use crate::{Error, Result};
 
 /// Commands that await a reply, over all tabs of one browser.
 const MAX_PENDING: usize = 50_000;
@@ -268,16 +269,13 @@ impl Connection {
     }
 }
 
-pub(super) fn link_lost() -> Error {
-    Code::BrowserNotConnected.error("The link to the browser was lost.")
-}
-
 #[cfg(test)]
 mod tests {
     use futures::channel::mpsc::unbounded;
     use serde_json::{Value, json};
 
     use super::*;
+    use crate::Code;
 
     #[tokio::test]
     async fn replies_find_their_commands_past_garbage_and_a_lost_link_fails_the_rest() {

@@ -10,9 +10,10 @@ use serde_json::value::to_raw_value;
 use tokio::sync::oneshot;
 
 use super::refusal::Refusal;
-use super::{Address, Connection, Listener, MAX_PENDING, OnReply, link_lost};
+use super::{Address, Connection, Listener, MAX_PENDING, OnReply};
 use crate::cdp::share::{Awaited, SharedTab, Verdict};
 use crate::json::decode;
+use crate::tracking::link_lost;
 use crate::{Code, Error, Result};
 
 /// The address of a browser, a tab or a frame on a [`Connection`].
