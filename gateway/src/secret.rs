@@ -20,9 +20,12 @@ impl Secret {
 
     /// Made on first use.
     pub fn of(home: &Home, name: &str) -> Result<Self> {
-        let lock = home.open("secrets.lock")?;
-        lock.lock().map_err(|cause| home.unreadable("secrets.lock", cause))?;
-        let Some(text) = home.read(name)? else { return Self::renew(home, name) };
+        let Some(text) = home.read(name)? else {
+            // Of several that start at once, one makes it.
+            let lock = home.open("secrets.lock")?;
+            lock.lock().map_err(|cause| home.unreadable("secrets.lock", cause))?;
+            return if home.path(name).exists() { Self::of(home, name) } else { Self::renew(home, name) };
+        };
         let secret = Self::new(&text);
         if secret.0.len() != 64 || hex::decode(&secret.0).is_err() {
             return Err(home.unreadable(name, "it must hold 64 hex characters"));

@@ -18,16 +18,31 @@ const PARTS: &[&str] =
 /// This many of them run once for each link.
 const BY_LINK: usize = 8;
 
-/// The median in ms, printed with its spread. The pause differs each time, so that samples do not lock onto frames.
+/// In ms. The pause before it differs each time, so that samples do not lock onto frames.
+async fn sample(nth: usize, work: impl Future) -> f64 {
+    tokio::time::sleep(std::time::Duration::from_millis(20 + nth as u64 * 7 % 17)).await;
+    let began = Instant::now();
+    work.await;
+    began.elapsed().as_secs_f64() * 1000.0
+}
+
+/// The median, printed with its spread.
 async fn measure(name: &str, samples: usize, mut work: impl AsyncFnMut()) -> f64 {
     let mut times = Vec::new();
     for nth in 0..=samples {
-        tokio::time::sleep(std::time::Duration::from_millis(20 + nth as u64 * 7 % 17)).await;
-        let began = Instant::now();
-        work().await;
-        times.push(began.elapsed().as_secs_f64() * 1000.0);
+        times.push(sample(nth, work()).await);
     }
     report(name, &mut times[1..])
+}
+
+/// Takes turns, so that both meet the same machine. Gives the ratio of their medians.
+async fn measure_beside(name: &str, samples: usize, mut work: impl AsyncFnMut(), mut floor: impl AsyncFnMut()) -> f64 {
+    let (mut ours, mut raw) = (Vec::new(), Vec::new());
+    for nth in 0..=samples {
+        ours.push(sample(nth, work()).await);
+        raw.push(sample(nth, floor()).await);
+    }
+    report(name, &mut ours[1..]) / report("  its floor, by raw CDP", &mut raw[1..])
 }
 
 fn report(name: &str, times: &mut [f64]) -> f64 {

@@ -3,7 +3,7 @@
 use abb_tests::{Rig, ref_in, text, tokens};
 use serde_json::{Value, json};
 
-use crate::{goal, measure, megabytes};
+use crate::{goal, measure, measure_beside, megabytes, peak_megabytes};
 
 const CLICKS: usize = 100;
 /// What any snapshot must do: style, box and text of each element.
@@ -11,9 +11,10 @@ const PLAIN_WALK: &str = "(() => { const rows = []; for (const el of document.qu
     if (style.display === 'none' || style.visibility === 'hidden') continue; const box = el.getBoundingClientRect();
     rows.push([el.localName, el.getAttribute('role'), box.width > 0, el.firstChild?.nodeValue]); } return JSON.stringify(rows); })()";
 
-async fn raw_click_floor(rig: &Rig) -> f64 {
+/// A hidden tab at full speed, by raw CDP. Gives its session.
+async fn raw_tab(rig: &Rig) -> String {
     let cdp = &rig.browser.cdp;
-    let target = cdp.open_behind(&rig.site.url("shop.html?raw")).await;
+    cdp.open_behind(&rig.site.url("shop.html?raw")).await;
     let session = cdp.attach("?raw").await;
     abb_tests::eventually("it loads", async || cdp.eval(&session, "added.length").await.as_u64()).await;
     let screencast =
@@ -28,60 +29,59 @@ async fn raw_click_floor(rig: &Rig) -> f64 {
     )
     .await;
     cdp.eval(&session, "new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))").await;
-    let mut clicks = 0;
-    let floor = measure("raw CDP: locate, click, frame, read", CLICKS, async || {
-        let at = cdp.eval(&session, "(({ x, y }) => [x + 9, y + 9])(add.getBoundingClientRect())").await;
-        let event = |kind| {
-            (
-                "Input.dispatchMouseEvent",
-                json!({ "type": kind, "x": at[0], "y": at[1], "button": if kind == "mouseMoved" { "none" } else { "left" }, "clickCount": 1 }),
-            )
-        };
-        cdp.send_all(&session, &["mouseMoved", "mousePressed", "mouseReleased"].map(event)).await;
-        clicks += 1;
-        assert_eq!(
-            cdp.eval(&session, "new Promise((done) => requestAnimationFrame(() => done(added.length)))").await,
-            clicks
-        );
-    });
-    let floor = floor.await;
-    cdp.send("", "Target.closeTarget", target).await;
-    floor
+    session
+}
+
+/// Locates, clicks, waits for one frame and reads the count of clicks.
+async fn raw_click(rig: &Rig, session: &str) -> Value {
+    let cdp = &rig.browser.cdp;
+    let at = cdp.eval(session, "(({ x, y }) => [x + 9, y + 9])(add.getBoundingClientRect())").await;
+    let event = |kind| {
+        let button = if kind == "mouseMoved" { "none" } else { "left" };
+        ("Input.dispatchMouseEvent", json!({ "type": kind, "x": at[0], "y": at[1], "button": button, "clickCount": 1 }))
+    };
+    cdp.send_all(session, &["mouseMoved", "mousePressed", "mouseReleased"].map(event)).await;
+    cdp.eval(session, "new Promise((done) => requestAnimationFrame(() => done(added.length)))").await
 }
 
 pub async fn small_page(rig: &Rig) {
     goal("idle gateway, MB", megabytes(rig), 20.0);
-    let floor = raw_click_floor(rig).await;
-    let snapshot = rig.open("shop.html?abb").await;
-    let time = async |name, action, samples, request: Value| {
-        measure(name, samples, async || drop(rig.ok(action, request.clone()).await)).await
-    };
-    let click = time("click, with changes", "click", CLICKS, json!({ "ref": ref_in(&snapshot, "Add to") })).await;
-    assert_eq!(rig.page("?abb", "added.length").await, CLICKS + 1);
-    goal("click / floor", click / floor, 1.5);
-    time("click, without", "click", CLICKS, json!({ "ref": ref_in(&snapshot, "Add to"), "snapshot": false })).await;
-    time("fill, with changes", "fill", 50, json!({ "ref": ref_in(&snapshot, "textbox"), "value": "Ada" })).await;
-    time("eval", "eval", 50, json!({ "code": "1 + 1" })).await;
-    time("snapshot", "snapshot", 50, json!({ "full": true })).await;
+    let (cdp, raw, snapshot) = (&rig.browser.cdp, raw_tab(rig).await, rig.open("shop.html?abb").await);
+    let (button, field) = (ref_in(&snapshot, "Add to"), ref_in(&snapshot, "textbox"));
+    let call = |action, request: Value| async move || drop(rig.ok(action, request.clone()).await);
+
+    let floor = async || drop(raw_click(rig, &raw).await);
+    let ratio = measure_beside("click, with changes", CLICKS, call("click", json!({ "ref": button })), floor).await;
+    for tab in ["?abb", "?raw"] {
+        assert_eq!(rig.page(tab, "added.length").await, CLICKS + 1);
+    }
+    goal("click / floor", ratio, 1.5);
+    measure("click, without", CLICKS, call("click", json!({ "ref": button, "snapshot": false }))).await;
+    measure("fill, with changes", 50, call("fill", json!({ "ref": field, "value": "Ada" }))).await;
+    let floor = async || assert_eq!(cdp.eval(&raw, "1 + 1").await, 2);
+    measure_beside("eval", 50, call("eval", json!({ "code": "1 + 1" })), floor).await;
+    measure("snapshot", 50, call("snapshot", json!({ "full": true }))).await;
     goal("gateway after these, MB", megabytes(rig), 20.0);
-    time("screenshot", "screenshot", 20, json!({})).await;
+    let floor = async || drop(cdp.send(&raw, "Page.captureScreenshot", json!({ "optimizeForSpeed": true })).await);
+    measure_beside("screenshot", 40, call("screenshot", json!({})), floor).await;
 }
 
 pub async fn large_page(rig: &Rig) {
     rig.open("python/library/stdtypes.html").await;
     let session = rig.browser.cdp.attach("stdtypes").await;
-    let walk =
-        measure("plain walk, 17,000 elements", 10, async || drop(rig.browser.cdp.eval(&session, PLAIN_WALK).await))
-            .await;
-    let whole =
-        async || assert_eq!(rig.ok("snapshot", json!({ "full": true, "maxTokens": 0 })).await["truncated"], false);
-    let once = measure("full snapshot, 17,000 elements", 10, whole).await;
-    goal("snapshot / walk", once / walk, 2.5);
+    let whole = async || {
+        let request = json!({ "full": true, "maxTokens": 0, "timeoutMs": 120_000 });
+        assert_eq!(rig.ok("snapshot", request).await["truncated"], false)
+    };
+    let walk = async || drop(rig.browser.cdp.eval(&session, PLAIN_WALK).await);
+    goal("snapshot / walk", measure_beside("full snapshot, 17,000 elements", 10, whole, walk).await, 2.5);
+    let once = measure("the same, alone", 10, whole).await;
     goal("tokens of a default snapshot", tokens(&rig.snapshot().await).await.into(), 4000.0);
+    let before = megabytes(rig);
     rig.page("stdtypes", "document.body.innerHTML = document.body.innerHTML.repeat(10); document.body.offsetHeight")
         .await;
-    let whole = async || drop(rig.ok("snapshot", json!({ "full": true, "maxTokens": 0, "timeoutMs": 120_000 })).await);
-    goal("ten times the page / the page", measure("full snapshot, ten times that", 3, whole).await / once, 12.0);
+    goal("ten times the page / the page", measure("full snapshot, ten times that", 5, whole).await / once, 12.0);
+    println!("  gateway, MB: {before:.1} after the page, {:.1} at most for ten times that", peak_megabytes(rig));
     rig.ok("close", json!({})).await;
 }
 

@@ -31,16 +31,19 @@ fn done(data: Value, text: impl Into<String>) -> Result<Outcome> {
     Ok((json!({ "ok": true, "data": data }), text.into()))
 }
 
-fn parser(needs_flags: impl Fn(&str) -> bool) -> Command {
-    let root = Command::new("abb")
+fn without_subcommands() -> Command {
+    Command::new("abb")
         .version(env!("CARGO_PKG_VERSION"))
         .arg_required_else_help(true)
         .subcommand_required(true)
         .arg(Arg::new("json").long("json").global(true).action(ArgAction::SetTrue).help("Print the HTTP body"))
         .arg(Arg::new("agent").long("agent").env("ABB_AGENT").global(true).help("Who is calling (default)"))
-        // Flags come from schemas, which only the action that is named needs to pay for.
-        .subcommands(ACTIONS.iter().map(|action| actions::command(action, needs_flags(action.name))));
-    Commands::augment_subcommands(root)
+}
+
+fn parser(needs_flags: impl Fn(&str) -> bool) -> Command {
+    // Flags come from schemas, which only the action that is named needs to pay for.
+    let actions = ACTIONS.iter().map(|action| actions::command(action, needs_flags(action.name)));
+    Commands::augment_subcommands(without_subcommands().subcommands(actions))
         .about("Lets AI agents work in background tabs of the browser that you already have open")
         .after_help(
             "New here? Run `abb setup`.\nExit codes: 0 done, 1 failed, 2 bad request, 3 no gateway or browser, 4 not permitted, 5 timed out.",
@@ -55,7 +58,11 @@ fn harmless(text: &str) -> String {
 pub fn main() -> ExitCode {
     let words: Vec<_> = std::env::args_os().map(|word| word.to_string_lossy().into_owned()).collect();
     let json = words.iter().any(|word| word == "--json");
-    let outcome = match parser(|name| words.iter().any(|word| word == name)).try_get_matches() {
+    let parser = match ACTIONS.iter().find(|action| words.get(1).is_some_and(|first| first == action.name)) {
+        Some(action) => without_subcommands().subcommand(actions::command(action, true)),
+        None => parser(|name| words.iter().any(|word| word == name)),
+    };
+    let outcome = match parser.try_get_matches() {
         Ok(matches) => run(&matches),
         Err(usage) if json && usage.use_stderr() => Err(Code::InvalidRequest.error(usage.to_string().trim())),
         Err(usage) => usage.exit(),

@@ -12,7 +12,7 @@ use self::racer::{Job, Racer, Tool, Way};
 use crate::{goal, median, report};
 
 const SAMPLES: usize = 21;
-const HIDDEN_SAMPLES: usize = 3;
+const HIDDEN_SAMPLES: usize = 7;
 const HIDDEN_PATIENCE: Duration = Duration::from_secs(4);
 /// A browser has work of its own about a minute after it starts.
 const COMING_TO_REST: Duration = Duration::from_secs(75);
@@ -168,8 +168,8 @@ pub async fn run() {
         racer.open(&site.url("python/library/stdtypes.html")).await;
     }
     // An MCP reply of ours is cut at what clients take, so the whole goes by the CLI, which only costs more.
-    let mut large = heat(&mut racers, "17,000 elements", Way::Cli, Job::Snapshot, 5, "Footnotes").await;
-    let by_mcp = heat(&mut racers[3..], "17,000 elements", Way::Mcp, Job::Snapshot, 3, "Footnotes").await;
+    let mut large = heat(&mut racers, "17,000 elements", Way::Cli, Job::Snapshot, 7, "Footnotes").await;
+    let by_mcp = heat(&mut racers[3..], "17,000 elements", Way::Mcp, Job::Snapshot, 7, "Footnotes").await;
     large.extend(by_mcp);
     bars.push(("large snapshot, ms".into(), judge(&large, 0.2)));
 
