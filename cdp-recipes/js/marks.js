@@ -108,8 +108,9 @@ function drawMark(shown) {
   headWatcher.observe(document.head, { subtree: true, childList: true, characterData: true });
 }
 
-/** Leaves the page as it is without marks, until the next call's mark. */
+/** Leaves the page as it is without marks, until `showMarkAgain` or the next call's mark. */
 export const hideMark = () => drawMark(null);
+export const showMarkAgain = () => void (wantedMark && drawSoon());
 
 /** @param {Mark | null} next */
 export function mark(next) {

@@ -1,7 +1,7 @@
 // Keeps the frames that may not be seen out of a print or a picture.
 import { allElements } from './dom.js';
 import { frameKeyOf, linkedOwners } from './frames.js';
-import { hideMark } from './marks.js';
+import { hideMark, showMarkAgain } from './marks.js';
 
 /** @type {[Element, string | null][]} Each with its own style. */
 let veiled = [];
@@ -25,4 +25,5 @@ export function unveilFrames() {
     else if (el instanceof HTMLElement) el.style.cssText = style;
   }
   veiled = [];
+  showMarkAgain();
 }

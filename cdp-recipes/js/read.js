@@ -4,7 +4,7 @@ import { Refusal, allElements, clip, isShown, isWithin, tagOf, tidy } from './do
 import { openModals } from './inspect.js';
 import { isPresented, queryAll, rankText, resolve, search, textHits } from './locate.js';
 import { nameOf } from './names.js';
-import { hideMark, ownTitle } from './marks.js';
+import { hideMark, ownTitle, showMarkAgain } from './marks.js';
 
 /** @typedef {import('./locate.js').Handle} Handle */
 
@@ -98,7 +98,10 @@ export function read({ handle, format, withHtml, withLinks }) {
   const html = () => parts.map((part) => cleanHtml(part, skip)).join('');
   const turns = format === 'chat' ? turnsOf(root) : [];
   let content;
-  if (format === 'raw') hideMark();
+  if (format === 'raw') {
+    hideMark();
+    showMarkAgain();
+  }
   if (format === 'raw') content = rawHtml(root);
   else if (format === 'html' || format === 'markdown') content = html();
   else if (turns.length)

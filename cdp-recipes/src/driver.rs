@@ -53,7 +53,8 @@ pub trait Driver: Send + Sync {
     /// Runs a function of `js/api.js` and gives its JSON. Fails with `page_changed` once that document is gone.
     async fn call(&self, frame: &Frame, function: &str, args: Value) -> Result<String>;
     /// [`Driver::call`] for tidying up: it is sent at once, and nothing waits for it.
-    fn post(&self, frame: &Frame, function: &str, args: Value);
+    /// False where the document does not have the page scripts yet.
+    fn post(&self, frame: &Frame, function: &str, args: Value) -> bool;
     /// Runs the caller's code once and gives what `js/standalone/serialize.js` makes of its result.
     /// A page that hangs must not run it when it wakes.
     async fn evaluate(&self, frame: &Frame, code: &str, world: World) -> Result<Value>;

@@ -1,13 +1,15 @@
 //! Shows the person which tab is being worked in.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
+use crate::driver::Frame;
 use crate::{Call, Result};
 
 /// Stands on each side of a title's prefix.
 const EDGE: char = '\u{2063}';
+const RENEW_AFTER: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -39,20 +41,37 @@ impl Mark {
     }
 }
 
+/// The last call's mark. Sent after each of a quick run of calls, it would hold up the next.
+pub struct Posted {
+    mark: Mark,
+    document: String,
+    at: Instant,
+}
+
+impl Posted {
+    fn stands_for(&self, mark: &Mark, main: &Frame) -> bool {
+        (&self.document, &self.mark.text, self.mark.rgb) == (&main.document, &mark.text, mark.rgb)
+            && self.at.elapsed() < RENEW_AFTER.min(self.mark.lasts / 10)
+    }
+}
+
 impl Call {
     /// Nothing waits for it. Where this call has sent input, the cursor shows where that went.
     pub fn post_mark(&self, mark: &Mark) {
         let (main, mut args) = (self.main_frame(), mark.for_page());
-        if let Some(point) = self.input_point() {
-            args["point"] = json!(point);
+        let mut posted = self.page.posted_mark.lock().unwrap();
+        match self.input_point() {
+            Some(point) => args["point"] = json!(point),
+            None if posted.as_ref().is_some_and(|posted| posted.stands_for(mark, &main)) => return,
+            None => {}
         }
-        if self.check(&main).is_ok() {
-            self.driver().post(&main, "mark", args);
-        }
+        let is_sent = self.check(&main).is_ok() && self.driver().post(&main, "mark", args);
+        *posted = is_sent.then(|| Posted { mark: mark.clone(), document: main.document, at: Instant::now() });
     }
 
     /// Returns once it shows, or without one, once the marks are gone.
     pub async fn mark(&self, mark: Option<&Mark>) -> Result<()> {
+        *self.page.posted_mark.lock().unwrap() = None;
         let mut args = mark.map(Mark::for_page);
         args.iter_mut().for_each(|args| args["atOnce"] = true.into());
         self.across_navigation(|| async { self.js_do(&self.main_frame(), "mark", json!(args)).await }).await

@@ -8,6 +8,7 @@ use futures::future::BoxFuture;
 use url::Url;
 
 use crate::driver::{Dialog, Driver, DriverKind, Frame, TabState};
+use crate::mark::Posted;
 use crate::refs::Refs;
 use crate::snapshot::Views;
 use crate::switch::Resume;
@@ -86,11 +87,12 @@ pub struct Page {
     pub(crate) sites: Arc<dyn Sites>,
     /// No call has taken the memory over yet.
     pub(crate) is_new: AtomicBool,
+    pub(crate) posted_mark: Mutex<Option<Posted>>,
 }
 
 impl Page {
     pub(crate) fn driven_by(driver: impl Driver + 'static, memory: Arc<Memory>, sites: Arc<dyn Sites>) -> Self {
-        Self { driver: Box::new(driver), memory, sites, is_new: true.into() }
+        Self { driver: Box::new(driver), memory, sites, is_new: true.into(), posted_mark: Mutex::default() }
     }
 
     pub fn driver_kind(&self) -> DriverKind {

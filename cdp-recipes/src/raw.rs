@@ -10,7 +10,9 @@ struct Veiled<'a>(&'a Call, &'a [Frame]);
 
 impl Drop for Veiled<'_> {
     fn drop(&mut self) {
-        self.1.iter().for_each(|frame| self.0.driver().post(frame, "unveilFrames", Value::Null));
+        for frame in self.1 {
+            self.0.driver().post(frame, "unveilFrames", Value::Null);
+        }
     }
 }
 

@@ -49,8 +49,8 @@ impl Driver for BidiDriver {
         self.0.call(frame, function, args).await
     }
 
-    fn post(&self, frame: &Frame, function: &str, args: Value) {
-        self.0.post(frame, function, args);
+    fn post(&self, frame: &Frame, function: &str, args: Value) -> bool {
+        self.0.post(frame, function, args)
     }
 
     async fn evaluate(&self, frame: &Frame, code: &str, world: World) -> Result<Value> {

@@ -99,8 +99,8 @@ impl Tracker {
         }
     }
 
-    pub fn post(&self, frame: &Frame, function: &str, args: Value) {
-        drop(self.installed(frame).map(|_| self.run(frame, function, args)));
+    pub fn post(&self, frame: &Frame, function: &str, args: Value) -> bool {
+        self.installed(frame).map(|_| self.run(frame, function, args)).is_some()
     }
 
     fn in_page(

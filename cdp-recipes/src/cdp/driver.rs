@@ -3,6 +3,7 @@
 use std::io::Write;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
 
 use async_trait::async_trait;
 use chromiumoxide::cdp::browser_protocol::{input, inspector, network, page};
@@ -14,7 +15,7 @@ use tokio::sync::watch;
 use super::Session;
 use super::awake::UNDRAWN;
 use super::input::Mouse;
-use super::tracker::Tracker;
+use super::tracker::{DocumentNotes, Tracker};
 use crate::driver::{
     Chooser, Cookie, Destination, Driver, DriverKind, Frame, Head, Hidden, History, HistoryEntry, Layout, OwnRequest,
     Pointer, Rect, Route, TabState, World,
@@ -23,6 +24,9 @@ use crate::keyboard::{Modifiers, Stroke};
 use crate::script::{CATCH_OPEN, QUIET_EXIT};
 use crate::tracking::was_a_download;
 use crate::{Code, Memory, Page, Result, Settings, Sites};
+
+/// `catch-open.js` stays for eight seconds, of which input needs five.
+const CATCH_AGAIN_AFTER: Duration = Duration::from_secs(1);
 
 pub struct CdpDriver {
     pub(super) tracker: Arc<Tracker>,
@@ -135,8 +139,8 @@ impl Driver for CdpDriver {
         }
     }
 
-    fn post(&self, frame: &Frame, function: &str, args: Value) {
-        self.post_script(frame, function, args);
+    fn post(&self, frame: &Frame, function: &str, args: Value) -> bool {
+        self.post_script(frame, function, args)
     }
 
     fn wake(&self) {
@@ -172,7 +176,15 @@ impl Driver for CdpDriver {
     fn catch_popups(&self, frame: &Frame) {
         self.hold_back_choosers(true);
         drop(self.tracker.collect_bodies());
-        self.post_to_page(frame, format!("({})()", *CATCH_OPEN));
+        let now = Instant::now();
+        let is_due = |notes: &mut DocumentNotes| {
+            let is_due = notes.catching_since.is_none_or(|since| now - since > CATCH_AGAIN_AFTER);
+            notes.catching_since = if is_due { Some(now) } else { notes.catching_since };
+            is_due
+        };
+        if self.main_world(frame).is_ok() && self.notes(frame, is_due).unwrap_or(false) {
+            self.post_to_page(frame, format!("({})()", *CATCH_OPEN));
+        }
     }
 
     async fn pointer(&self, _: &Frame, steps: &[Pointer], modifiers: Modifiers) -> Result<()> {

@@ -134,10 +134,12 @@ impl CdpDriver {
         }
     }
 
-    pub(super) fn post_script(&self, frame: &Frame, function: &str, args: Value) {
-        if let Ok(Some(context)) = self.slot(frame, |slot| slot.own_world.clone()) {
-            context.session.post(context.evaluation(format!("abb.run({}, {args})", Value::from(function))));
-        }
+    pub(super) fn post_script(&self, frame: &Frame, function: &str, args: Value) -> bool {
+        let Ok(Some(context)) = self.slot(frame, |slot| slot.own_world.clone().filter(|_| slot.notes.installed)) else {
+            return false;
+        };
+        context.session.post(context.evaluation(format!("abb.run({}, {args})", Value::from(function))));
+        true
     }
 
     /// Runs a statement in the page's own world, ahead of whatever is sent next.

@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex, MutexGuard, Weak};
+use std::time::Instant;
 
 use chromiumoxide::cdp::browser_protocol::page;
 use chromiumoxide::cdp::js_protocol::runtime;
@@ -43,6 +44,7 @@ pub struct Slot {
 pub struct DocumentNotes {
     pub installed: bool,
     pub drawn: bool,
+    pub catching_since: Option<Instant>,
     pub linked: HashSet<String>,
     pub handle: Option<String>,
     pub listening_nodes: HashSet<i64>,

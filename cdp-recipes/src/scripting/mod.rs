@@ -148,8 +148,9 @@ impl Driver for ScriptingDriver {
         }
     }
 
-    fn post(&self, frame: &Frame, function: &str, args: Value) {
+    fn post(&self, frame: &Frame, function: &str, args: Value) -> bool {
         drop(self.run(frame, function, args));
+        true
     }
 
     async fn evaluate(&self, frame: &Frame, code: &str, world: World) -> Result<Value> {

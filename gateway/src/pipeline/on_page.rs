@@ -121,8 +121,15 @@ impl Work {
         });
         let outcome = if self.action.facts.acts {
             chosen.browser.expect_downloads();
-            // Asked for first, since afterwards it may be too late to learn where the person was.
-            let (front, outcome) = tokio::join!(biased; chosen.browser.link.front(), run);
+            // After the input it may be too late to learn where the person was. A press is aimed first, so there
+            // the question can go behind the aim.
+            let front = chosen.browser.link.front();
+            let (front, outcome) = if self.action.facts.presses {
+                let (outcome, front) = tokio::join!(biased; run, front);
+                (front, outcome)
+            } else {
+                tokio::join!(biased; front, run)
+            };
             let around = self.put_right(chosen, &page, &call, front.ok()).await;
             async { Ok(self.report(chosen, &call, outcome?, around).await) }.await
         } else {
