@@ -1,9 +1,12 @@
 //! Work on a captured picture. Doing it here leaves the page itself untouched.
 
+use std::ops::Range;
+
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use image::codecs::{jpeg::JpegEncoder, png};
-use image::{ImageDecoder, ImageReader, Rgb, RgbImage};
+use image::imageops::FilterType;
+use image::{DynamicImage, ImageDecoder, ImageReader, Rgb, RgbImage};
 
 use crate::driver::Rect;
 use crate::{Code, Error, Result};
@@ -30,8 +33,18 @@ pub fn size_of(base64: &str) -> Result<(u32, u32)> {
     Ok(reader(base64)?.into_decoder().map_err(failed)?.dimensions())
 }
 
-pub fn decode(base64: &str) -> Result<RgbImage> {
-    Ok(reader(base64)?.decode().map_err(failed)?.into_rgb8())
+pub fn decode(base64: &str) -> Result<DynamicImage> {
+    reader(base64)?.decode().map_err(failed)
+}
+
+/// Scales a part to fill these rows of the picture.
+pub fn put_rows(picture: &mut RgbImage, part: DynamicImage, rows: Range<u32>) {
+    let (width, height) = (picture.width(), rows.end.min(picture.height()).saturating_sub(rows.start));
+    if height > 0 {
+        let part = DynamicImage::from(part.into_rgb8()).resize_exact(width, height, FilterType::Triangle);
+        let from = rows.start as usize * width as usize * 3;
+        (**picture)[from..][..part.as_bytes().len()].copy_from_slice(part.as_bytes());
+    }
 }
 
 pub fn encode(picture: &RgbImage, jpeg_quality: Option<u8>) -> Result<String> {

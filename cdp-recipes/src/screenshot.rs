@@ -1,7 +1,6 @@
 //! Pictures of the viewport, the whole page or one element, a pixel for each CSS pixel.
 
 use image::RgbImage;
-use image::imageops::{self, FilterType};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -165,14 +164,12 @@ impl Call {
                     let cut = tile.moved(-view.x, -view.y).scaled(f64::from(part.width()) / view.width);
                     let [x, y, width, height] =
                         [cut.x, cut.y, cut.width.max(1.0), cut.height.max(1.0)].map(|each| each.round() as u32);
-                    part = imageops::crop_imm(&part, x, y, width, height).to_image();
+                    if (width, height) != (part.width(), part.height()) {
+                        part = part.crop_imm(x, y, width, height);
+                    }
                 }
                 let y = (top * scale).round() as u32;
-                let size = (picture.width(), side(top + tile.height).saturating_sub(y).max(1));
-                if part.dimensions() != size {
-                    part = imageops::resize(&part, size.0, size.1, FilterType::Triangle);
-                }
-                imageops::replace(&mut picture, &part, 0, y.into());
+                paint::put_rows(&mut picture, part, y..side(top + tile.height));
                 Ok(picture)
             })
             .await?;
