@@ -198,11 +198,12 @@ export function focusedElement() {
 
 /** @param {Element} el */
 export function labelsOf(el) {
+  if (!('labels' in el) || el instanceof HTMLFormElement) return [];
   // Firefox searches the whole document for each element's labels.
   const mayHaveOne = el.hasAttribute('id')
     ? !el.isConnected || el.getRootNode() !== document || document.getElementsByTagName('label').length
     : el.closest('label');
-  if (!mayHaveOne || el instanceof HTMLFormElement) return [];
+  if (!mayHaveOne) return [];
   const { labels } = /** @type {HTMLInputElement} */ (el);
   return [...(labels ?? [])];
 }

@@ -7,6 +7,7 @@ export const NAMED_BY_CONTENT = words(
   'button link checkbox radio switch option menuitem menuitemcheckbox menuitemradio tab treeitem heading tooltip',
 );
 const VALUED_ROLES = words('textbox searchbox combobox slider spinbutton progressbar meter');
+const NAMED_BY_ATTRIBUTES_ONLY = words('p li ul ol tr td dt dd');
 const CAPTIONS = new Map([
   ['fieldset', 'legend'],
   ['table', 'caption'],
@@ -88,6 +89,7 @@ function nameWithin(el, naming, fromContent) {
 
 /** @param {Element} el @param {string} role @param {boolean} [fromContent] */
 export function nameOf(el, role, fromContent = NAMED_BY_CONTENT.has(role)) {
+  if (!fromContent && NAMED_BY_ATTRIBUTES_ONLY.has(el.localName) && !el.hasAttributes()) return '';
   return clip(tidy(nameWithin(el, { subject: el }, fromContent)), 300);
 }
 

@@ -32,6 +32,7 @@ const QUICK_MS = 5;
 const ONLY_IF_NAMED = words('region img figure');
 const ALWAYS_WITH_REF = words('dialog alertdialog canvas video audio iframe');
 const WITHOUT_CHILDREN = words('input textarea select iframe frame img video audio canvas progress meter');
+const PHRASE_TAGS = words('span code em strong b i');
 const SHOWS_OTHER_CHILDREN = words('slot details');
 const WRAPPED_ROLES = words('combobox textbox searchbox slider spinbutton');
 const MAX_WRAPPED = 12;
@@ -122,10 +123,13 @@ class Walk {
     const style = styleOf(el);
     const display = style.display;
     const marked = this.marked.has(el);
-    if (display === 'none' || (el.hasAttributes() && !marked && this.hides(el))) return;
+    const isBare = PHRASE_TAGS.has(tag) && !marked && el.getAttributeNames().every((name) => name === 'class');
+    if (display === 'none' || (!isBare && el.hasAttributes() && !marked && this.hides(el))) return;
     const visible = style.visibility === 'visible';
     const cursor = style.cursor;
     const flows = (display === 'inline' || display === 'contents') && tag !== 'br';
+    // Most of a long page is such phrases, which need none of the questions below.
+    if (isBare && flows && cursor === at.cursor && !listening.has(el)) return this.children(el, at, visible);
     if (!flows) this.endText(at.depth);
 
     const inner =

@@ -9,6 +9,8 @@ use crate::{Call, Result};
 
 /// Stands on each side of a title's prefix.
 const EDGE: char = '\u{2063}';
+/// Two seconds, by timers that may be slow.
+const CURSOR_LASTS_AT_MOST: Duration = Duration::from_secs(5);
 const RENEW_AFTER: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Debug)]
@@ -61,12 +63,19 @@ impl Call {
         let (main, mut args) = (self.main_frame(), mark.for_page());
         let mut posted = self.page.posted_mark.lock().unwrap();
         match self.input_point() {
-            Some(point) => args["point"] = json!(point),
+            Some(point) => {
+                args["point"] = json!(point);
+                *self.page.cursor_since.lock().unwrap() = Some(Instant::now());
+            }
             None if posted.as_ref().is_some_and(|posted| posted.stands_for(mark, &main)) => return,
             None => {}
         }
         let is_sent = self.check(&main).is_ok() && self.driver().post(&main, "mark", args);
         *posted = is_sent.then(|| Posted { mark: mark.clone(), document: main.document, at: Instant::now() });
+    }
+
+    pub(crate) fn cursor_may_show(&self) -> bool {
+        self.page.cursor_since.lock().unwrap().is_some_and(|since| since.elapsed() < CURSOR_LASTS_AT_MOST)
     }
 
     /// Returns once it shows, or without one, once the marks are gone.

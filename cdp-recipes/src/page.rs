@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex, MutexGuard};
+use std::time::Instant;
 
 use futures::future::BoxFuture;
 use url::Url;
@@ -88,11 +89,20 @@ pub struct Page {
     /// No call has taken the memory over yet.
     pub(crate) is_new: AtomicBool,
     pub(crate) posted_mark: Mutex<Option<Posted>>,
+    /// When the cursor may last have been drawn, unless it has been taken away since.
+    pub(crate) cursor_since: Mutex<Option<Instant>>,
 }
 
 impl Page {
     pub(crate) fn driven_by(driver: impl Driver + 'static, memory: Arc<Memory>, sites: Arc<dyn Sites>) -> Self {
-        Self { driver: Box::new(driver), memory, sites, is_new: true.into(), posted_mark: Mutex::default() }
+        Self {
+            driver: Box::new(driver),
+            memory,
+            sites,
+            is_new: true.into(),
+            posted_mark: Mutex::default(),
+            cursor_since: Some(Instant::now()).into(),
+        }
     }
 
     pub fn driver_kind(&self) -> DriverKind {

@@ -1,5 +1,6 @@
 //! Pictures of the viewport, the whole page or one element, a pixel for each CSS pixel.
 
+use futures::future::{FutureExt, OptionFuture};
 use image::RgbImage;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -96,8 +97,16 @@ impl Call {
         let element = if shot.target.is_given() { Some(self.element_box(&shot.target).await?) } else { None };
         let labels = if shot.annotate { self.ref_boxes().await? } else { Vec::new() };
         let frames = self.all_frames();
-        let (Viewport { view, page_width, page_height, pixel_ratio }, mut blanks) =
-            tokio::try_join!(biased; self.js(&main, "viewport", Value::Null), self.boxes_out_of_reach())?;
+        // The viewport can be taken while it is measured, unless that must first take the cursor away.
+        let is_viewport = element.is_none() && !shot.full && shot.format == Format::Png;
+        let early = (is_viewport && !self.cursor_may_show()).then(|| self.capture(None, None));
+        let (Viewport { view, page_width, page_height, pixel_ratio }, mut blanks, early) = tokio::try_join!(
+            biased;
+            self.js(&main, "viewport", Value::Null),
+            self.boxes_out_of_reach(),
+            OptionFuture::from(early).map(Option::transpose)
+        )?;
+        *self.page.cursor_since.lock().unwrap() = None;
         let area = match element {
             Some(rect) => {
                 let Rect { x, y, width, height } = rect.moved(view.x, view.y);
@@ -113,9 +122,9 @@ impl Call {
 
         let as_captured = area == view && scale == 1.0 && pixel_ratio == 1.0 && blanks.is_empty() && labels.is_empty();
         let base64 = if as_captured {
-            self.unless_blocked(self.driver().capture(None, quality)).await?
+            if let Some(early) = early { early } else { self.capture(None, quality).await? }
         } else {
-            let mut picture = self.capture_area(area, view, scale, pixel_ratio).await?;
+            let mut picture = self.capture_area(area, view, scale, pixel_ratio, early).await?;
             // A frame may have moved meanwhile.
             blanks.extend(self.boxes_out_of_reach().await?);
             let placed = move |rect: Rect| rect.moved(view.x - area.x, view.y - area.y).scaled(scale);
@@ -135,6 +144,10 @@ impl Call {
         Ok(Picture { data_url, width, height, format: shot.format, scale: (scale < 1.0).then_some(scale) })
     }
 
+    async fn capture(&self, area: Option<Rect>, jpeg_quality: Option<u8>) -> Result<String> {
+        self.unless_blocked(self.driver().capture(area, jpeg_quality)).await
+    }
+
     async fn element_box(&self, target: &Target) -> Result<Rect> {
         let element = self.locate(target).await.map_err(|error| match error.code {
             Code::NoElementMatched => error.with_code(Code::ElementNotFound),
@@ -150,14 +163,25 @@ impl Call {
     }
 
     /// Cuts what is in view out of the viewport, and puts anything larger together from tiles.
-    async fn capture_area(&self, area: Rect, view: Rect, scale: f64, pixel_ratio: f64) -> Result<RgbImage> {
+    /// `taken` is the viewport, where that has been captured already.
+    async fn capture_area(
+        &self,
+        area: Rect,
+        view: Rect,
+        scale: f64,
+        pixel_ratio: f64,
+        mut taken: Option<String>,
+    ) -> Result<RgbImage> {
         let side = move |length: f64| ((length * scale).round() as u32).max(1);
         let mut picture = RgbImage::new(side(area.width), side(area.height));
         let in_view = view.contains(area);
         let tile_height = if in_view { area.height } else { (TILE_HEIGHT / pixel_ratio).floor() };
         for top in (0..(area.height / tile_height).ceil() as u32).map(|nth| f64::from(nth) * tile_height) {
             let tile = Rect { y: area.y + top, height: tile_height.min(area.height - top), ..area };
-            let base64 = self.unless_blocked(self.driver().capture((!in_view).then_some(tile), None)).await?;
+            let base64 = match taken.take() {
+                Some(viewport) => viewport,
+                None => self.capture((!in_view).then_some(tile), None).await?,
+            };
             picture = in_background(move || {
                 let mut part = paint::decode(&base64)?;
                 if in_view {

@@ -32,7 +32,7 @@ pub fn take(lines: &[Line], from: usize, max_tokens: usize) -> (String, Option<u
     let (mut shown, mut used) = (Vec::new(), 0);
     for (at, line) in lines.iter().enumerate().skip(from) {
         let text = line.shown(0);
-        used += tokens(&text) + 1;
+        used += if max_tokens == 0 { 0 } else { tokens(&text) + 1 };
         if used <= room {
             shown.push(text);
         } else if at == from {
