@@ -34,6 +34,12 @@ function kindOf(el) {
   return role === 'group' && el.querySelector('[role=spinbutton]:not(input)') ? 'segments' : '';
 }
 
+/** A field's open list of suggestions may stand beside it. @param {Element} el @param {Element} field */
+function isPartOf(el, field) {
+  const ids = `${field.getAttribute('aria-controls') ?? ''} ${field.getAttribute('aria-owns') ?? ''}`.match(/\S+/g);
+  return isWithin(el, field) || (roleOf(el) === 'listbox' && Boolean(ids?.includes(el.id)));
+}
+
 /**
  * The field that is meant by a label, by a part of an editor, or by a wrapper with one field in it.
  * @param {Element} el
@@ -52,7 +58,7 @@ function fieldFor(el) {
   const inside = allElements(el).filter(
     (each) => kindOf(each) && isPresented(each) && each.getAttribute('aria-hidden') !== 'true',
   );
-  const outermost = inside.filter((each) => !inside.some((other) => other !== each && isWithin(each, other)));
+  const outermost = inside.filter((each) => !inside.some((other) => other !== each && isPartOf(each, other)));
   if (outermost.length === 1 && el !== document.body) return outermost[0];
   // A code editor's text is drawn beside its hidden field.
   const editor = closestOf(el, (each) =>

@@ -3,6 +3,7 @@
 use abb_tests::{Rig, assert_has, ref_in, text};
 use serde_json::json;
 
+on_both_links!(an_editor_that_offers_completions);
 on_every_driver!(editors, lists_and_pickers, a_react_form, sortable_and_virtual_lists);
 
 async fn editors(rig: &Rig) {
@@ -28,6 +29,14 @@ async fn editors(rig: &Rig) {
             }
         }
     }
+}
+
+async fn an_editor_that_offers_completions(rig: &Rig) {
+    rig.open("widget.html?editors").await;
+    rig.ok("fill", json!({ "selector": "#codemirror", "value": "fun" })).await;
+    rig.until("editors", "Boolean(document.querySelector('#codemirror [role=listbox]'))").await;
+    rig.ok("fill", json!({ "selector": "#codemirror", "value": "1" })).await;
+    assert_eq!(rig.page("editors", "models.codemirror()").await, "1");
 }
 
 async fn lists_and_pickers(rig: &Rig) {
