@@ -155,10 +155,22 @@ impl Call {
             self.check_not_blocked()?;
             tokio::select! {
                 biased;
-                outcome = &mut work => return outcome.map_err(|error| self.page.ended().unwrap_or(error)),
+                outcome = &mut work => return match outcome {
+                    Err(error) => Err(self.cause_of(error).await),
+                    done => done,
+                },
                 () = self.page.until(|state| state.ended.is_some() || state.dialog.is_some()) => {}
             }
         }
+    }
+
+    /// The browser fails a tab's open commands just before it says that the debugger has left, and why.
+    async fn cause_of(&self, error: Error) -> Error {
+        const WORD_OF_THE_END: Duration = Duration::from_millis(500);
+        if error.code == Code::TabGone {
+            let _ = timeout(WORD_OF_THE_END, self.page.until(|state| state.ended.is_some())).await;
+        }
+        self.page.ended().unwrap_or(error)
     }
 
     /// Sends input. A dialog that opens, or a tab that closes in answer, shows that it arrived.

@@ -31,7 +31,7 @@ impl Refusal {
 /// Chrome's errors have no codes worth the name, only these phrases.
 fn classify(message: String) -> Error {
     const PHRASES: &[(Code, &[&str])] = &[
-        (Code::TabGone, &["no tab with", "no target with", "no target found"]),
+        (Code::TabGone, &["no tab with", "no target with", "no target found", "detached while handling"]),
         (Code::TabCrashed, &["target crashed"]),
         (Code::DebuggerBusy, &["another debugger", "different extension", "debugger is not attached"]),
         (Code::RestrictedScheme, &["cannot access", "cannot attach", "cannot be scripted"]),
