@@ -13,6 +13,8 @@ use serde_json::{Value, json};
 use crate::{Browser, Cable, Link, Rig, text};
 
 const AGENTS: usize = 8;
+/// A tab's log of requests grows up to its limit, which would pass for a leak.
+const ROUNDS_A_LOG: usize = 50;
 const FAULTS: [&str; 7] = ["close", "freeze", "crash", "hang", "worker", "link", "gateway"];
 /// What an agent may meet. Any other code fails the run.
 const EXPECTED: &[&str] = &[
@@ -25,6 +27,7 @@ const EXPECTED: &[&str] = &[
     "debugger_busy",
     "navigation_failed",
     "page_changed",
+    "timeout",
 ];
 
 #[derive(Default)]
@@ -70,7 +73,10 @@ pub async fn run(seed: u64, actions: usize, faults: usize) -> Report {
         browser.assert_undisturbed().await;
     }
     soak.check_ledger();
-    soak.report.into_inner()
+    let report = soak.report.into_inner();
+    // A page that hangs between a call's first ping and its input is taken for busy until the deadline.
+    assert!(report.outcomes.get("timeout") <= report.faults.get("hang"), "{:?}", report.outcomes);
+    report
 }
 
 impl Soak<'_> {
@@ -124,6 +130,7 @@ impl Soak<'_> {
         for round in (0..).take_while(|_| self.done.get() < self.actions) {
             let token = format!("{tab}-{round}");
             let (action, request) = match rng.usize(..8) {
+                _ if (round + 1) % ROUNDS_A_LOG == 0 => ("network", json!({ "op": "clear" })),
                 0..=2 => ("click", json!({ "selector": "#once" })),
                 3 => ("key", json!({ "selector": "input", "key": "Enter" })),
                 4 | 5 => ("eval", json!({ "code": format!("ring({token:?})") })),
