@@ -4,12 +4,13 @@ use std::collections::HashSet;
 use std::time::Duration;
 
 use serde::Deserialize;
+use tokio::sync::watch;
 use tokio::time::Instant;
 
 use crate::driver::{Chooser, Dialog, Download, Frame, TabState, Work};
 use crate::json::{clip, decode};
 use crate::page::check_frame;
-use crate::{Code, Error, Sites};
+use crate::{Code, Error, Result, Sites};
 
 // How long settling waits for each kind of work.
 pub const MAIN_LOAD: Duration = Duration::from_secs(10);
@@ -25,6 +26,22 @@ const MAX_POPUPS: usize = 10;
 
 pub fn document_gone() -> Error {
     Code::PageChanged.error("The page navigated during the call.")
+}
+
+/// A page that goes into the history's cache never answers, so its reply is only awaited while the frame holds it.
+pub fn while_held<T, Reply: Future<Output = Result<T>>>(
+    state: &watch::Sender<TabState>,
+    frame: &Frame,
+    reply: Reply,
+) -> impl Future<Output = Result<T>> + use<T, Reply> {
+    let (mut state, frame) = (state.subscribe(), frame.clone());
+    async move {
+        tokio::select! {
+            biased;
+            reply = reply => reply,
+            () = async { drop(state.wait_for(|state| !state.holds(&frame)).await) } => Err(document_gone()),
+        }
+    }
 }
 
 pub fn link_lost() -> Error {

@@ -62,6 +62,11 @@ async fn reading(rig: &Rig) {
     rig.page("article", "setTimeout(() => (location = 'shop.html'), 200)").await;
     rig.ok("wait", json!({ "url": "shop", "text": "Gift wrap", "js": "added.length === 0", "idleMs": 100 })).await;
     rig.ok("wait", json!({ "text": "Eighty", "state": "disappear" })).await;
+    // A page that goes into the history's cache never answers what it was asked.
+    let leaves = "new Promise(() => (location = 'shop.html?again'))";
+    let left = rig.fails("eval", json!({ "code": leaves }), "page_changed").await;
+    assert_eq!(left["delivered"], true);
+    rig.ok("wait", json!({ "url": "again", "text": "Gift wrap" })).await;
     rig.page("shop", "document.body.innerHTML = '<input type=password>'").await;
     assert_eq!(read(json!({})).await["blocker"]["type"], "login");
     rig.page("shop", "document.body.innerHTML = '<div class=g-recaptcha>x</div>'").await;

@@ -9,7 +9,7 @@ use super::events::{Tracker, text};
 use crate::driver::{Frame, World};
 use crate::json::{clip, decode, mend_surrogates};
 use crate::script::{BUNDLE, CATCH_OPEN, STAND_IN, WORLD};
-use crate::tracking::document_gone;
+use crate::tracking::{document_gone, while_held};
 use crate::{Code, Result, eval};
 
 const MAX_SHADOW_NESTING: usize = 32;
@@ -45,7 +45,7 @@ impl Tracker {
             "target": { "context": frame.key, "sandbox": *WORLD },
             "serializationOptions": { "maxDomDepth": 0, "maxObjectDepth": 1 },
         });
-        let reply = self.bidi.send("script.callFunction", call);
+        let reply = while_held(&self.state, frame, self.bidi.send("script.callFunction", call));
         async { result_of(reply.await?) }
     }
 
@@ -115,7 +115,8 @@ impl Tracker {
             target["sandbox"] = WORLD.clone().into();
         }
         let expression = format!("location.origin !== {} ? null : {program}", Value::from(origin));
-        self.bidi.send("script.evaluate", json!({ "expression": expression, "target": target, "awaitPromise": true }))
+        let evaluation = json!({ "expression": expression, "target": target, "awaitPromise": true });
+        while_held(&self.state, frame, self.bidi.send("script.evaluate", evaluation))
     }
 
     /// Runs an expression in the page's own world, ahead of whatever is sent next.

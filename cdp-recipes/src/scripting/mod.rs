@@ -17,7 +17,7 @@ use crate::hang::answered;
 use crate::json::{decode, mend_surrogates, random_name};
 use crate::navigate::no_such_page;
 use crate::script::{BUNDLE, CATCH_OPEN, STAND_IN};
-use crate::tracking::document_gone;
+use crate::tracking::{document_gone, while_held};
 use crate::{Code, Memory, Page, Result, Session, Sites, eval};
 
 const OWN_SCRIPTS: &str = "page.js";
@@ -68,16 +68,9 @@ impl ScriptingDriver {
     fn send(&self, frame: &Frame, world: World, mut injection: Value) -> impl Future<Output = Result<Value>> + use<> {
         injection["target"] = json!({ "tabId": self.tab.tab_id, "documentIds": [frame.document] });
         injection["world"] = if world == World::Main { "MAIN" } else { "ISOLATED" }.into();
-        let (reply, frame, mut state) =
-            (self.watcher.ask("inject", injection), frame.clone(), self.watcher.state.subscribe());
+        let reply = while_held(&self.watcher.state, frame, self.watcher.ask("inject", injection));
         async move {
-            // A page that goes into the history's cache never answers.
-            let mut reply = tokio::select! {
-                biased;
-                reply = reply => reply?,
-                () = async { drop(state.wait_for(|state| !state.holds(&frame)).await) } => return Err(document_gone()),
-            };
-            match reply.get_mut("result").map(Value::take).unwrap_or_default() {
+            match reply.await?.get_mut("result").map(Value::take).unwrap_or_default() {
                 late if late == "late" => Err(Code::TabUnresponsive.error("The page did not start on this in time.")),
                 result => Ok(result),
             }
