@@ -4,7 +4,6 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::driver::{Frame, Point, Pointer, Rect, Route};
-use crate::keyboard::Modifiers;
 use crate::refs::{Element, Handle};
 use crate::{Call, Code, Pressable, Result};
 
@@ -31,6 +30,8 @@ pub struct Aimed {
     pub element: Element,
     /// In the main frame's viewport.
     pub point: Point,
+    /// The same, in the viewport of the element's own frame.
+    pub point_in_frame: Point,
     pub target: Pressable,
 }
 
@@ -152,13 +153,14 @@ impl Call {
     async fn confirm_route(&self, frame: Frame, spot: Spot, point: Point, needs: Needs) -> Result<Aimed> {
         const MAX_MOVES: usize = 10;
         *self.aimed_at.lock().unwrap() = Some(point);
-        let aimed = Aimed { element: Element { frame, handle: spot.handle }, point, target: spot.target };
+        let element = Element { frame, handle: spot.handle };
+        let aimed = Aimed { element, point, point_in_frame: spot.point, target: spot.target };
         if !needs.pointer || self.driver().route() != Route::ToTab || self.page.look(|state| state.frames.len() == 1) {
             return Ok(aimed);
         }
         self.await_drawn(&aimed.element.frame).await?;
         for _ in 0..MAX_MOVES {
-            self.unless_blocked(self.pointer(&[Pointer::Move(point)], Modifiers::default())).await?;
+            self.unless_blocked(self.pointer_at(point, Pointer::Move)).await?;
             if self.js::<Value>(&aimed.element.frame, "inputSoFar", Value::Null).await?["moved"] == true {
                 return Ok(aimed);
             }

@@ -89,7 +89,7 @@ impl Call {
                 None if click.synthetic => {
                     let element = self.locate_now(&click.target, Purpose::Any).await?;
                     let target = self.js(&element.frame, "aimSynthetic", element.arg()).await?;
-                    Aimed { element, point: Point::default(), target }
+                    Aimed { element, point: Point::default(), point_in_frame: Point::default(), target }
                 }
                 None => self.aim(&self.locate_now(&click.target, Purpose::Any).await?, needs).await?,
             };
@@ -134,12 +134,12 @@ impl Call {
     }
 
     async fn press_at(&self, aimed: &Aimed, button: Button, count: u8, modifiers: Modifiers) -> Result<()> {
-        let Aimed { element: Element { frame, .. }, point, target } = aimed;
+        let Aimed { element: Element { frame, .. }, target, .. } = aimed;
         if let Err(refusal) = self.terms.guard.permit(target) {
             self.js_do(frame, "stopWatchingInput", Value::Null).await?;
             return Err(refusal);
         }
-        self.send_input(frame, self.pointer(&click_steps(*point, button, count), modifiers)).await?;
+        self.send_input(frame, self.pointer_on(aimed, |at| click_steps(at, button, count), modifiers)).await?;
         match self.settle(frame).await? {
             // The page saw nothing of this press, so it may be tried again.
             Some(arrival) if arrival.missed => {
@@ -161,7 +161,7 @@ impl Call {
         let attempt = async || {
             let aimed = self.aim(&self.locate_now(&target, Purpose::Any).await?, Needs::HOVER).await?;
             let frame = &aimed.element.frame;
-            self.send_input(frame, self.pointer(&[Pointer::Move(aimed.point)], Modifiers::default())).await?;
+            self.send_input(frame, self.pointer_on(&aimed, |at| vec![Pointer::Move(at)], Modifiers::default())).await?;
             match self.settle(frame).await? {
                 Some(arrival) if !arrival.moved => {
                     Err(Code::ElementNotStill.error("The pointer did not reach the element."))

@@ -6,7 +6,6 @@ use serde_json::{Value, json};
 
 use crate::aim::{Aimed, Needs};
 use crate::driver::{Button, Driver, Point, Pointer, Route};
-use crate::keyboard::Modifiers;
 use crate::locate::{Purpose, Target};
 use crate::{Call, Code, Pressable, Result};
 
@@ -123,13 +122,13 @@ impl Call {
         }
         self.driver().dragging(true);
         let held = Held(self.driver());
-        let send = async |step| self.send_input(frame, self.pointer(&[step], Modifiers::default())).await;
+        let send = async |point, step| self.send_input(frame, self.pointer_at(point, step)).await;
         let glide = async |point| {
-            send(Pointer::Move(point)).await?;
+            send(point, Pointer::Move).await?;
             self.js_do(&self.main_frame(), "nextFrame", Value::Null).await
         };
-        send(Pointer::Move(start.point)).await?;
-        send(Pointer::Down(start.point, Button::Left, 1)).await?;
+        send(start.point, Pointer::Move).await?;
+        send(start.point, |at| Pointer::Down(at, Button::Left, 1)).await?;
         tokio::time::sleep(std::time::Duration::from_millis(drag.hold_ms)).await;
         if end_moved {
             glide(Point { x: start.point.x + 6.0, y: start.point.y + 6.0 }).await?;
@@ -143,7 +142,7 @@ impl Call {
             let between = |from: f64, to: f64| from + (to - from) * share;
             glide(Point { x: between(start.point.x, end.point.x), y: between(start.point.y, end.point.y) }).await?;
         }
-        send(Pointer::Up(end.point, Button::Left, 1)).await?;
+        send(end.point, |at| Pointer::Up(at, Button::Left, 1)).await?;
         drop(held);
         if self.settle(frame).await?.is_some_and(|arrival| !arrival.pressed) {
             return Err(Code::InputNotDelivered.error("The element saw no press."));

@@ -2,17 +2,12 @@
 
 use serde_json::{Value, json};
 
-use crate::aim::FrameBox;
+use crate::aim::{Aimed, FrameBox};
 use crate::driver::{Frame, Point, Pointer, Route};
 use crate::keyboard::{Modifiers, Stroke};
 use crate::{Call, Result};
 
 impl Pointer {
-    fn point_mut(&mut self) -> &mut Point {
-        let (Self::Move(point) | Self::Down(point, ..) | Self::Up(point, ..)) = self;
-        point
-    }
-
     /// As `js/synthetic.js` takes it.
     pub fn for_page(&self) -> Value {
         match *self {
@@ -44,18 +39,35 @@ impl Call {
         Ok((frame, point))
     }
 
-    /// The steps are all at one point of the tab.
-    pub(crate) async fn pointer(&self, steps: &[Pointer], modifiers: Modifiers) -> Result<()> {
-        let (route, mut steps) = (self.driver().route(), steps.to_vec());
-        let Some(point) = steps.first_mut().map(|step| *step.point_mut()) else { return Ok(()) };
-        let (frame, point) =
-            if route == Route::ToTab { (self.main_frame(), point) } else { self.frame_at(point).await? };
-        steps.iter_mut().for_each(|step| *step.point_mut() = point);
-        if !matches!(route, Route::ByScript(_)) {
-            return self.driver().pointer(&frame, &steps, modifiers).await;
+    /// Takes one step at a point of the tab, in whatever frame lies there.
+    pub(crate) async fn pointer_at(&self, point: Point, step: fn(Point) -> Pointer) -> Result<()> {
+        let (frame, point) = if self.driver().route() == Route::ToTab {
+            (self.main_frame(), point)
+        } else {
+            self.frame_at(point).await?
+        };
+        self.pointer(&frame, &[step(point)], Modifiers::default()).await
+    }
+
+    /// Where input is addressed to a frame, it goes to the one that watches for it, even if a parent has scrolled since.
+    pub(crate) async fn pointer_on(
+        &self,
+        aimed: &Aimed,
+        steps: impl FnOnce(Point) -> Vec<Pointer>,
+        modifiers: Modifiers,
+    ) -> Result<()> {
+        match self.driver().route() {
+            Route::ToTab => self.pointer(&self.main_frame(), &steps(aimed.point), modifiers).await,
+            _ => self.pointer(&aimed.element.frame, &steps(aimed.point_in_frame), modifiers).await,
+        }
+    }
+
+    async fn pointer(&self, frame: &Frame, steps: &[Pointer], modifiers: Modifiers) -> Result<()> {
+        if self.untrusted_because().is_none() {
+            return self.driver().pointer(frame, steps, modifiers).await;
         }
         let steps: Vec<_> = steps.iter().map(Pointer::for_page).collect();
-        self.js_do(&frame, "playPointer", json!({ "steps": steps, "keys": modifiers })).await
+        self.js_do(frame, "playPointer", json!({ "steps": steps, "keys": modifiers })).await
     }
 
     /// To the frame that has the focus.
