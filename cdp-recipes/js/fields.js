@@ -2,7 +2,7 @@
 import { aim, pressable, requireEnabled, surfaceOf } from './aim.js';
 import { watchInput } from './arrival.js';
 import { escapeHtml, textOf } from './content.js';
-import { Refusal, allElements, closestOf, focusedElement, isWithin, tidy } from './dom.js';
+import { Refusal, allElements, closestOf, focusedElement, isWithin, referenced, tidy } from './dom.js';
 import { giveFocus, placeCaret, takesFocus } from './focus.js';
 import { frameHeldBy } from './frames.js';
 import { handleOf, isPresented, resolve } from './locate.js';
@@ -36,8 +36,8 @@ function kindOf(el) {
 
 /** A field's open list of suggestions may stand beside it. @param {Element} el @param {Element} field */
 function isPartOf(el, field) {
-  const ids = `${field.getAttribute('aria-controls') ?? ''} ${field.getAttribute('aria-owns') ?? ''}`.match(/\S+/g);
-  return isWithin(el, field) || (roleOf(el) === 'listbox' && Boolean(ids?.includes(el.id)));
+  const isItsList = () => ['aria-controls', 'aria-owns'].some((attribute) => referenced(field, attribute).includes(el));
+  return isWithin(el, field) || (roleOf(el) === 'listbox' && isItsList());
 }
 
 /**

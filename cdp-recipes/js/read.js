@@ -100,10 +100,9 @@ export function read({ handle, format, withHtml, withLinks }) {
   let content;
   if (format === 'raw') {
     hideMark();
+    content = rawHtml(root);
     showMarkAgain();
-  }
-  if (format === 'raw') content = rawHtml(root);
-  else if (format === 'html' || format === 'markdown') content = html();
+  } else if (format === 'html' || format === 'markdown') content = html();
   else if (turns.length)
     content = turns.map(({ role, text }) => `${role === 'user' ? 'Q' : 'A'}: ${text}`).join('\n\n');
   else
