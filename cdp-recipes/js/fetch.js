@@ -1,7 +1,8 @@
 // Fetches for the driver, which steers the request and reads the answer in parts.
 import { Refusal } from './dom.js';
 
-const PART_BYTES = 1 << 20;
+/** Chromium passes on a third less a second in parts of a megabyte. */
+const PART_BYTES = 1 << 18;
 /** A slow answer is handed over as it comes, so that its progress shows. */
 const PART_MS = 100;
 

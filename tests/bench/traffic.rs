@@ -9,6 +9,9 @@ use serde_json::json;
 use crate::{goal, median, megabytes, peak_megabytes};
 
 const FILE_BYTES: usize = 300_000_000;
+/// As `grab` reads them.
+const PART_BYTES: usize = 1 << 18;
+const TRANSFERS: usize = 3;
 const LOADS: usize = 15;
 
 /// `Fetch.takeResponseBodyAsStream` and `IO.read` to a file, straight from the debugging port. In MB/s.
@@ -30,7 +33,7 @@ async fn plain_stream(rig: &Rig, url: &str) -> f64 {
         cdp.send(&session, "Fetch.takeResponseBodyAsStream", json!({ "requestId": paused["requestId"] })).await;
     let mut file = tempfile::tempfile().unwrap();
     loop {
-        let part = cdp.send(&session, "IO.read", json!({ "handle": stream["stream"], "size": 1 << 20 })).await;
+        let part = cdp.send(&session, "IO.read", json!({ "handle": stream["stream"], "size": PART_BYTES })).await;
         std::io::Write::write_all(&mut file, &BASE64_STANDARD.decode(text(&part["data"])).unwrap()).unwrap();
         if part["eof"] == true {
             break;
@@ -44,12 +47,16 @@ async fn plain_stream(rig: &Rig, url: &str) -> f64 {
 
 pub async fn grab(rig: &Rig) {
     let url = rig.site.url_on("localhost", &format!("file/film.mp4?needs=referer&size={FILE_BYTES}"));
-    let plain = plain_stream(rig, &url).await;
     rig.open("media.html").await;
-    let began = Instant::now();
-    let saved = rig.ok("grab", json!({ "url": url })).await;
-    let rate = FILE_BYTES as f64 / 1e6 / began.elapsed().as_secs_f64();
-    assert!(std::fs::read(text(&saved["filename"])).unwrap() == abb_fixtures::file_bytes(0, FILE_BYTES));
+    let (mut plain, mut ours) = (Vec::new(), Vec::new());
+    for _ in 0..TRANSFERS {
+        plain.push(plain_stream(rig, &url).await);
+        let began = Instant::now();
+        let saved = rig.ok("grab", json!({ "url": url, "overwrite": true })).await;
+        ours.push(FILE_BYTES as f64 / 1e6 / began.elapsed().as_secs_f64());
+        assert!(std::fs::read(text(&saved["filename"])).unwrap() == abb_fixtures::file_bytes(0, FILE_BYTES));
+    }
+    let (plain, rate) = (median(plain), median(ours));
     println!("  300 MB: grab {rate:.0} MB/s, the plain stream by port {plain:.0} MB/s");
     goal("plain stream / grab", plain / rate, 1.25);
     goal("gateway at its peak, MB", peak_megabytes(rig), 64.0);

@@ -17,7 +17,7 @@ use crate::headers::Headers;
 use crate::{Call, Code, Error, Result};
 
 /// The page encodes one part while another travels.
-const PARTS_ASKED_AHEAD: usize = 3;
+const PARTS_ASKED_AHEAD: usize = 4;
 
 pub struct Transfer<'c> {
     pub url: Url,
