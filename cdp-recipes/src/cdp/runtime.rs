@@ -14,7 +14,7 @@ use super::CdpDriver;
 use super::tracker::{Context, DocumentNotes, Slot};
 use crate::driver::{Frame, World};
 use crate::eval::START_WITHIN;
-use crate::json::clip;
+use crate::json::{clip, decode};
 use crate::script::{BUNDLE, SERIALIZE, WORLD};
 use crate::tracking::document_gone;
 use crate::{Code, Result};
@@ -78,6 +78,22 @@ impl Context {
         command.await_promise = Some(true);
         command.return_by_value = Some(true);
         self.session.send(command).await
+    }
+
+    /// Runs a body that sees `abbGiven` and `abbSerialize`. Compiling the latter would be a quarter of an `eval`,
+    /// so the first call keeps a handle to it, of which the page sees nothing.
+    async fn invoke_serializing(&self, body: &str, given: CallArgument) -> Result<Evaluated> {
+        if let Some(handle) = self.serializer.get() {
+            let arguments = vec![given, by_handle(handle.clone())];
+            return self.invoke(format!("async (abbGiven, abbSerialize) => {body}"), arguments).await;
+        }
+        let kept = self.serializer.clone();
+        self.session.send_then(self.evaluation(format!("({})", *SERIALIZE)), move |reply| {
+            if let Ok(Remote { object_id: Some(handle), .. }) = reply.and_then(decode).and_then(Evaluated::own) {
+                let _ = kept.set(handle);
+            }
+        });
+        self.invoke(format!("async (abbGiven, abbSerialize = {}) => {body}", *SERIALIZE), vec![given]).await
     }
 }
 
@@ -157,26 +173,27 @@ impl CdpDriver {
             World::Isolated => own,
             World::Main => self.main_world(frame)?,
         };
-        let serialize = &*SERIALIZE;
-        let function = |run: String| format!("async () => ({serialize})(async () => {run})");
+        let run = async |code: String| {
+            context.invoke_serializing(&format!("abbSerialize(async () => {code})"), CallArgument::default()).await
+        };
         let expression = code.trim_end().trim_end_matches(';');
         let as_expression = format!("({expression}\n)");
         // A command cannot be taken back from a page that hangs, so the first one looks at the clock. Where that is
         // not ours, or the page was only busy, the page has now answered and is asked again.
         let unless_late = format!(
-            "async (abbSentAt) => {{ try {{ if (!((Date.now() - abbSentAt) ** 2 < {} ** 2)) return 'late'; }} catch {{ return 'late'; }}
-            return ({serialize})(async () => {as_expression}); }}",
+            "{{ try {{ if (!((Date.now() - abbGiven) ** 2 < {} ** 2)) return 'late'; }} catch {{ return 'late'; }}
+            return abbSerialize(async () => {as_expression}); }}",
             START_WITHIN.as_millis()
         );
-        let mut reply = context.invoke(unless_late, vec![by_value(1000.0 * super::now())]).await?;
+        let mut reply = context.invoke_serializing(&unless_late, by_value(1000.0 * super::now())).await?;
         if reply.result.value.as_ref().is_some_and(Value::is_string) {
-            reply = context.invoke(function(as_expression), Vec::new()).await?;
+            reply = run(as_expression).await?;
         }
         if reply.exception_details.is_some() {
             reply = self.run_statements(&context, code).await?;
         }
         if reply.exception_details.is_some() {
-            reply = context.invoke(function(format!("{{{code}\n}}")), Vec::new()).await?;
+            reply = run(format!("{{{code}\n}}")).await?;
         }
         match reply.exception_details {
             Some(thrown) => Err(crate::eval::uncompiled(thrown.describe())),
@@ -201,8 +218,8 @@ impl CdpDriver {
                 unserializable_value: unserializable_value.map(Into::into),
                 object_id: object_id.map(Into::into),
             };
-            let give = if class_name == "AbbThrown" { "{ throw result.thrown }" } else { "result" };
-            context.invoke(format!("(result) => ({})(() => {give})", *SERIALIZE), vec![argument]).await
+            let give = if class_name == "AbbThrown" { "{ throw abbGiven.thrown }" } else { "abbGiven" };
+            context.invoke_serializing(&format!("abbSerialize(() => {give})"), argument).await
         };
         context.session.post(ReleaseObjectGroupParams::new(EVAL_GROUP));
         outcome

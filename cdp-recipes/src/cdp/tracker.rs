@@ -1,7 +1,7 @@
 //! What the driver knows of a tab: its sessions, its frames and their contexts.
 
 use std::collections::{HashMap, HashSet};
-use std::sync::{Arc, Mutex, MutexGuard, Weak};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, Weak};
 use std::time::Instant;
 
 use chromiumoxide::cdp::browser_protocol::page;
@@ -25,6 +25,8 @@ pub struct Context {
     pub session: Session,
     pub id: i64,
     pub unique_id: String,
+    /// The handle of `js/standalone/serialize.js`, once an `eval` has left it there.
+    pub serializer: Arc<OnceLock<String>>,
 }
 
 /// What the driver knows of one frame, beyond the neutral [`Frame`].
@@ -227,7 +229,12 @@ impl Tracker {
     }
 
     pub fn add_context(&self, state: &mut TabState, session: &Session, wire: WireContext) {
-        let context = Some(Context { session: session.clone(), id: wire.id, unique_id: wire.unique_id });
+        let context = Some(Context {
+            session: session.clone(),
+            id: wire.id,
+            unique_id: wire.unique_id,
+            serializer: Arc::default(),
+        });
         let mut slots = self.slots();
         let slot = slots.entry(wire.aux_data.frame_id.clone()).or_default();
         if wire.aux_data.is_default {
