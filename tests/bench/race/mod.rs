@@ -11,7 +11,8 @@ use abb_tests::{Link, ref_in, tokens};
 use self::racer::{Job, Racer, Tool, Way};
 use crate::{goal, median, report};
 
-const SAMPLES: usize = 21;
+const SAMPLES: usize = 51;
+const LARGE_SAMPLES: usize = 11;
 const HIDDEN_SAMPLES: usize = 7;
 const HIDDEN_PATIENCE: Duration = Duration::from_secs(4);
 /// A browser has work of its own about a minute after it starts.
@@ -44,12 +45,15 @@ async fn sample(racer: &mut Racer, way: Way, job: Job, last_words: &str, patienc
     happened.then_some(ms)
 }
 
-/// Interleaved. Gives each racer's median, or infinity.
+/// Interleaved, in a new order each round. Gives each racer's median, or infinity.
 async fn heat(racers: &mut [Racer], title: &str, way: Way, job: Job, samples: usize, last_words: &str) -> Vec<f64> {
     println!(" {title}, by {}", if way == Way::Mcp { "MCP" } else { "CLI" });
     let mut times = vec![Vec::new(); racers.len()];
     for round in 0..=samples {
-        for (racer, times) in racers.iter_mut().zip(&mut times).filter(|(racer, _)| racer.has(way)) {
+        // A browser is still busy after its turn, and whoever comes next pays for that.
+        let mut turns: Vec<_> = racers.iter_mut().zip(&mut times).filter(|(racer, _)| racer.has(way)).collect();
+        fastrand::shuffle(&mut turns);
+        for (racer, times) in turns {
             times.extend(sample(racer, way, job, last_words, Duration::from_secs(60)).await.filter(|_| round > 0));
         }
     }
@@ -168,8 +172,8 @@ pub async fn run() {
         racer.open(&site.url("python/library/stdtypes.html")).await;
     }
     // An MCP reply of ours is cut at what clients take, so the whole goes by the CLI, which only costs more.
-    let mut large = heat(&mut racers, "17,000 elements", Way::Cli, Job::Snapshot, 7, "Footnotes").await;
-    let by_mcp = heat(&mut racers[3..], "17,000 elements", Way::Mcp, Job::Snapshot, 7, "Footnotes").await;
+    let mut large = heat(&mut racers, "17,000 elements", Way::Cli, Job::Snapshot, LARGE_SAMPLES, "Footnotes").await;
+    let by_mcp = heat(&mut racers[3..], "17,000 elements", Way::Mcp, Job::Snapshot, LARGE_SAMPLES, "Footnotes").await;
     large.extend(by_mcp);
     bars.push(("large snapshot, ms".into(), judge(&large, 0.2)));
 
