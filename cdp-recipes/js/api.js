@@ -11,6 +11,7 @@ import {
   focused,
   paste,
   readField,
+  readFieldIfThere,
   requireValidForm,
   setDirectly,
   submitter,
@@ -84,8 +85,12 @@ const FUNCTIONS = {
     return idsOnly ? { ...walked, rows: [] } : walked;
   },
   walkIfQuick: (request) => (isQuickToWalk() ? FUNCTIONS.walk(request) : null),
-  /** @param {{afterInput: boolean}} request */
-  settle: async ({ afterInput }) => ({ quiet: await settle(afterInput), ...stopWatchingInput() }),
+  /** @param {{afterInput: boolean, field?: Handle}} request */
+  settle: async ({ afterInput, field }) => ({
+    quiet: await settle(afterInput),
+    ...stopWatchingInput(),
+    field: field && readFieldIfThere(field),
+  }),
   /** @param {{handle: Handle}} target */
   box: ({ handle }) => boxOf(surfaceOf(resolve(handle))),
   /** @param {{handle: Handle}} target */

@@ -142,7 +142,7 @@ export function closestOf(start, test) {
 /** @param {Element | null} el @param {Element} outer */
 export const isWithin = (el, outer) => closestOf(el, (each) => each === outer) !== null;
 
-/** @param {Element} el @param {string} attribute A list of ids. */
+/** @param {Element} el @param {string} attribute A list of ids. @returns {Element[]} */
 export function referenced(el, attribute) {
   const ids = el.getAttribute(attribute);
   if (!ids) return [];

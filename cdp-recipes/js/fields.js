@@ -100,6 +100,20 @@ export function readField({ handle }) {
   return { value: contentOf(el), secret: isSecret(el) };
 }
 
+/** @param {Handle} handle */
+export function readFieldIfThere(handle) {
+  try {
+    return readField({ handle });
+  } catch (error) {
+    if (error instanceof Refusal) return null;
+    throw error;
+  }
+}
+
+/** A list or a box that is marked read-only is still worked by the pointer. @param {Element} el @param {string} kind */
+const isReadOnly = (el, kind) =>
+  !/^(list|checkbox|radio)$/.test(kind) && el.matches('input[readonly],textarea[readonly],[aria-readonly=true]');
+
 /** Without a handle, the one editor that a frame is for. @param {{handle?: Handle}} target */
 export function describeField({ handle }) {
   const named = handle
@@ -107,12 +121,11 @@ export function describeField({ handle }) {
     : (allElements().find((each) => kindOf(each) && isPresented(each)) ?? document.documentElement);
   const el = fieldFor(named);
   const kind = kindOf(el);
-  const locked = kind !== 'list' && el.matches('input[readonly],textarea[readonly],[aria-readonly=true]');
   return {
     handle: handleOf(el),
     kind: kind || 'none',
     label: describe(el),
-    readOnly: locked && kind !== 'checkbox' && kind !== 'radio',
+    readOnly: isReadOnly(el, kind),
     suggests: kind === 'line' && roleOf(el) === 'combobox' && !el.hasAttribute('list'),
     frame: frameHeldBy(named),
   };
@@ -120,9 +133,10 @@ export function describeField({ handle }) {
 
 /** Leaves the page as it is where there is nothing to enter. @param {Parameters<typeof aim>[0]} request */
 export function aimAtField(request) {
-  const { handle, kind, label, readOnly } = describeField(request);
-  if (kind === 'none' || readOnly) throw new Refusal('not_editable', `${label} takes no input.`);
-  return aim({ ...request, handle });
+  const el = fieldFor(resolve(request.handle));
+  const kind = kindOf(el);
+  if (!kind || isReadOnly(el, kind)) throw new Refusal('not_editable', `${describe(el)} takes no input.`);
+  return aim({ ...request, handle: handleOf(el) });
 }
 
 /** What has the keyboard here. Where that is a frame, the caller goes on inside it. */

@@ -9,7 +9,9 @@ use serde_json::{Value, json};
 use tokio::time::{Instant, sleep, timeout_at};
 
 use crate::driver::{Dialog, Download, Frame, TabState};
+use crate::field::Content;
 use crate::json::is_false;
+use crate::refs::Handle;
 use crate::{Call, Code, Result};
 
 /// Answers may set off more requests. A page that polls would never end that.
@@ -26,6 +28,8 @@ pub struct Arrival {
     pub missed: bool,
     pub keyed: bool,
     pub changed: bool,
+    /// What the field that was asked about holds, unless it has gone or the page went on working.
+    pub field: Option<Content>,
     quiet: bool,
 }
 
@@ -77,8 +81,14 @@ pub struct Followed {
 impl Call {
     /// Gives no arrival where the document left or a dialog opened, either of which is an answer too.
     pub(crate) async fn settle(&self, frame: &Frame) -> Result<Option<Arrival>> {
+        self.settle_and_read(frame, None).await
+    }
+
+    /// [`Call::settle`], reading a field in the same round trip.
+    pub(crate) async fn settle_and_read(&self, frame: &Frame, field: Option<Handle>) -> Result<Option<Arrival>> {
         let mut round = self.start.at;
-        let arrival = self.quiet_frame(frame, self.has_sent_input()).await?;
+        let mut arrival =
+            self.quiet_frame(frame, json!({ "afterInput": self.has_sent_input(), "field": field })).await?;
         let mut quiet = arrival.as_ref().is_none_or(|arrival| arrival.quiet);
         for _ in 0..MAX_ROUNDS {
             self.finish_work().await;
@@ -86,8 +96,9 @@ impl Call {
                 break;
             }
             round = Instant::now();
+            arrival.iter_mut().for_each(|arrival| arrival.field = None);
             let frame = if self.check(frame).is_ok() { frame.clone() } else { self.main_frame() };
-            quiet = self.quiet_frame(&frame, false).await?.is_none_or(|arrival| arrival.quiet);
+            quiet = self.quiet_frame(&frame, json!({ "afterInput": false })).await?.is_none_or(|arrival| arrival.quiet);
         }
         if !quiet {
             self.mark_unsettled();
@@ -95,13 +106,13 @@ impl Call {
         Ok(arrival)
     }
 
-    async fn quiet_frame(&self, frame: &Frame, after_input: bool) -> Result<Option<Arrival>> {
+    async fn quiet_frame(&self, frame: &Frame, args: Value) -> Result<Option<Arrival>> {
         let leaving =
             |state: &TabState| state.leaving() || state.work.get(&frame.key).is_some_and(|load| !load.answered);
         tokio::select! {
             biased;
             () = self.page.until(leaving) => Ok(None),
-            outcome = self.js(frame, "settle", json!({ "afterInput": after_input })) => match outcome {
+            outcome = self.js(frame, "settle", args) => match outcome {
                 Err(error) if matches!(error.code, Code::BrowserNotConnected | Code::TabCrashed | Code::AgentStopped) => Err(error),
                 outcome => Ok(outcome.ok()),
             },

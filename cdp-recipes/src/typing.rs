@@ -138,10 +138,14 @@ impl Call {
                 self.send_input(frame, self.put(field, &text, html.as_deref(), method)).await?;
             }
         }
-        let arrival = self.settle(frame).await?;
+        let mut arrival = self.settle_and_read(frame, Some(*handle)).await?;
+        let after = match arrival.as_mut().and_then(|arrival| arrival.field.take()) {
+            Some(after) => Ok(after),
+            None => self.read_field(field).await,
+        };
 
         let inserted = text.chars().count();
-        let after = match self.read_field(field).await {
+        let after = match after {
             Ok(after) => after,
             Err(error) if error.code == Code::TabGone && self.is_resumable() => return Err(error),
             // The page answered by leaving, by a dialog or by removing the field.

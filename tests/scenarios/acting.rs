@@ -119,6 +119,10 @@ async fn in_fields(rig: &Rig) {
         let filled = fill(id, value).await;
         assert_eq!((&filled["verified"], &filled["value"]), (&json!(false), &json!(kept)));
     }
+    let asks_the_server = "plain.addEventListener('input', async () => (plain.value = await (await fetch('/slow?ms=100')).text()), { once: true })";
+    rig.page("fields", asks_the_server).await;
+    let corrected = fill("plain", "quick").await;
+    assert_eq!((&corrected["verified"], &corrected["value"]), (&json!(false), &json!("Slow answer")));
     let secret = fill("password", "s3cret").await;
     assert!(secret["verified"] == true && !secret.to_string().contains("s3cret"));
     rig.fails("fill", json!({ "selector": "#locked", "value": "x" }), "not_editable").await;
