@@ -80,7 +80,7 @@ impl Context {
         self.session.send(command).await
     }
 
-    /// Runs a body that sees `abbGiven` and `abbSerialize`. Compiling the latter would be a quarter of an `eval`,
+    /// Runs a body that sees `abbGiven` and `abbSerialize`. Compiling the latter would be a fifth of an `eval`,
     /// so the first call keeps a handle to it, of which the page sees nothing.
     async fn invoke_serializing(&self, body: &str, given: CallArgument) -> Result<Evaluated> {
         if let Some(handle) = self.serializer.get() {
