@@ -47,7 +47,7 @@ async fn sample(racer: &mut Racer, way: Way, job: Job, last_words: &str, patienc
 
 /// Interleaved, in a new order each round. Gives each racer's median, or infinity.
 async fn heat(racers: &mut [Racer], title: &str, way: Way, job: Job, samples: usize, last_words: &str) -> Vec<f64> {
-    println!(" {title}, by {}", if way == Way::Mcp { "MCP" } else { "CLI" });
+    println!(" {title}, by {}", way.name());
     let mut times = vec![Vec::new(); racers.len()];
     for round in 0..=samples {
         // A browser is still busy after its turn, and whoever comes next pays for that.
@@ -165,7 +165,7 @@ pub async fn run() {
         }
         for (title, job, limit) in ROWS {
             let pair = judge(&heat(&mut racers, title, way, *job, SAMPLES, "Send order").await, *limit);
-            bars.extend((way == Way::Mcp).then(|| (format!("{title}, ms"), pair)));
+            bars.push((format!("{} {title}, ms", way.name()), pair));
         }
     }
     for racer in &mut racers {

@@ -23,6 +23,12 @@ pub enum Way {
     Cli,
 }
 
+impl Way {
+    pub fn name(self) -> &'static str {
+        if self == Self::Mcp { "MCP" } else { "CLI" }
+    }
+}
+
 #[derive(Clone, Copy, PartialEq)]
 pub enum Job {
     Open,
