@@ -18,7 +18,7 @@ import {
   textOfHtml,
 } from './fields.js';
 import { baseAddress, beginFetch, endFetch, readFetch } from './fetch.js';
-import { followFocus } from './focus.js';
+import { cancelCaretScroll, followFocus } from './focus.js';
 import {
   adoptFrame,
   awaitGreeting,
@@ -86,11 +86,11 @@ const FUNCTIONS = {
   },
   walkIfQuick: (request) => (isQuickToWalk() ? FUNCTIONS.walk(request) : null),
   /** @param {{afterInput: boolean, field?: Handle}} request */
-  settle: async ({ afterInput, field }) => ({
-    quiet: await settle(afterInput),
-    ...stopWatchingInput(),
-    field: field && readFieldIfThere(field),
-  }),
+  async settle({ afterInput, field }) {
+    const quiet = await settle(afterInput);
+    if (afterInput) cancelCaretScroll();
+    return { quiet, ...stopWatchingInput(), field: field && readFieldIfThere(field) };
+  },
   /** @param {{handle: Handle}} target */
   box: ({ handle }) => boxOf(surfaceOf(resolve(handle))),
   /** @param {{handle: Handle}} target */

@@ -42,6 +42,18 @@ export function placeCaret(el) {
   if (lacksOne && pace.standsIn) getSelection()?.collapse(el, 0);
 }
 
+/** After typing, Firefox scrolls to the caret with the next real frame: in a hidden tab seconds later, undoing any
+ * scroll since. Setting the selection to what it is replaces that with a scroll inside the field alone. */
+export function cancelCaretScroll() {
+  const el = focusedElement();
+  if (
+    pace.standsIn &&
+    (el instanceof HTMLInputElement || el instanceof HTMLTextAreaElement) &&
+    el.selectionStart !== null
+  )
+    el.setSelectionRange(el.selectionStart, el.selectionEnd, el.selectionDirection ?? undefined);
+}
+
 /** Tells the page where the focus has gone, if the browser has not. */
 export function tellFocus() {
   const [left, now] = [heardOf, focusedElement()];

@@ -4,6 +4,7 @@ use abb_tests::{Rig, assert_has, ref_in, text};
 use serde_json::json;
 
 on_every_driver!(past_obstacles, through_frames, in_shadow_roots, on_rebuilt_rows, in_fields, on_a_hostile_page);
+by!([port, firefox]: scrolls_after_typing);
 on_both_links!(
     what_follows_within_a_frame,
     by_points_at_scale("", &["--force-device-scale-factor=1.5"]),
@@ -73,6 +74,21 @@ async fn through_frames(rig: &Rig) {
     );
 }
 
+/// An observer waits for a real frame, with which Firefox scrolls to the caret.
+async fn scrolls_after_typing(rig: &Rig) {
+    let at_next_frame = "new Promise((done) => new IntersectionObserver(() => done(scrollY)).observe(document.body))";
+    rig.open("frames.html").await;
+    rig.ok("wait", json!({ "selector": "input[aria-label]", "count": 5 })).await;
+    for (action, request) in
+        [("scroll", json!({ "amount": 900, "frameId": 0 })), ("click", json!({ "text": "port button" }))]
+    {
+        rig.ok("fill", json!({ "text": "top field", "value": action })).await;
+        rig.ok(action, request).await;
+        let scrolled = rig.ok("eval", json!({ "code": at_next_frame })).await["value"].as_f64();
+        assert!(scrolled > Some(800.0), "{action} was undone: {scrolled:?}");
+    }
+}
+
 async fn in_shadow_roots(rig: &Rig) {
     let snapshot = rig.open("shadow.html").await;
     let read = rig.ok("read", json!({})).await;
@@ -110,7 +126,9 @@ async fn on_rebuilt_rows(rig: &Rig) {
 async fn in_fields(rig: &Rig) {
     let snapshot = rig.open("fields.html").await;
     let raw = rig.ok("read", json!({ "format": "raw" })).await.to_string();
-    assert!(!["hunter2", "4242"].iter().any(|secret| snapshot.contains(secret) || raw.contains(secret)));
+    // The server's port may have the card's digits in it.
+    let shown = snapshot.clone() + &raw.replace(&rig.site.url(""), "");
+    assert!(!["hunter2", "4242"].iter().any(|secret| shown.contains(secret)), "{shown}");
     let fill =
         async |id: &str, value: &str| rig.ok("fill", json!({ "selector": format!("#{id}"), "value": value })).await;
     for (id, value, kept) in
