@@ -3,6 +3,7 @@
 use serde::Deserialize;
 use serde_json::Value;
 
+use crate::tracking::link_lost;
 use crate::{Code, Error};
 
 #[derive(Deserialize)]
@@ -51,7 +52,19 @@ fn classify(message: String) -> Error {
             ],
         ),
     ];
+    // What an extension's calls get while its worker or its process is being stopped.
+    if ["No SW", "No RPH"].contains(&&*message) {
+        return link_lost();
+    }
     let lower = message.to_lowercase();
     let known = PHRASES.iter().find(|(_, phrases)| phrases.iter().any(|phrase| lower.contains(phrase)));
     known.map_or(Code::Internal, |(code, _)| *code).error(format!("The browser said: {message}"))
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_worker_that_is_being_stopped_is_a_lost_link() {
+        assert_eq!(super::classify("No SW".into()).code, crate::Code::BrowserNotConnected);
+    }
 }
