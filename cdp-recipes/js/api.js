@@ -9,14 +9,13 @@ import {
   focusField,
   focusFor,
   focused,
-  paste,
   readField,
   readFieldIfThere,
   requireValidForm,
   setDirectly,
   submitter,
-  textOfHtml,
 } from './fields.js';
+import { paste, textOfHtml } from './paste.js';
 import { baseAddress, beginFetch, endFetch, readFetch } from './fetch.js';
 import { cancelCaretScroll, followFocus } from './focus.js';
 import {

@@ -1,7 +1,7 @@
 // Form fields and editors: what kind each is, how to focus it, and what it holds.
 import { aim, pressable, requireEnabled, surfaceOf } from './aim.js';
 import { watchInput } from './arrival.js';
-import { escapeHtml, textOf } from './content.js';
+import { textOf } from './content.js';
 import { Refusal, allElements, closestOf, focusedElement, isWithin, referenced, tidy } from './dom.js';
 import { giveFocus, placeCaret, takesFocus } from './focus.js';
 import { frameHeldBy } from './frames.js';
@@ -15,6 +15,13 @@ import { nextFrame, pace } from './pace.js';
 
 const SET_DIRECTLY = /^(date|time|datetime-local|month|week|range|color)$/;
 
+/** Whether a hidden textarea feeds an editor. A terminal's looks the same, and would pass the keys that move an
+ * editor's caret on to a program, so only a sign of an editor counts. @param {Element} el */
+function feedsEditor(el) {
+  const declared = el.getAttribute('aria-multiline');
+  return declared ? declared === 'true' : /editor|codemirror/i.test(surfaceOf(el).getAttribute('class') ?? '');
+}
+
 /** The empty string for what is no field. @param {Element} el */
 function kindOf(el) {
   const role = roleOf(el);
@@ -24,7 +31,7 @@ function kindOf(el) {
     if (SET_DIRECTLY.test(el.type)) return 'direct';
     return role === 'button' || el.type === 'hidden' ? '' : role === 'combobox' && el.readOnly ? 'list' : 'line';
   }
-  if (el instanceof HTMLTextAreaElement) return surfaceOf(el) === el ? 'lines' : 'proxy';
+  if (el instanceof HTMLTextAreaElement) return surfaceOf(el) === el ? 'lines' : feedsEditor(el) ? 'proxy' : 'terminal';
   if (role === 'spinbutton' && el instanceof HTMLElement && el.isContentEditable) return 'segments';
   if (isEditingHost(el))
     return el instanceof HTMLElement && el.isContentEditable && !Reflect.get(el, 'editContext') ? 'editor' : 'proxy';
@@ -62,7 +69,7 @@ function fieldFor(el) {
   if (outermost.length === 1 && el !== document.body) return outermost[0];
   // A code editor's text is drawn beside its hidden field.
   const editor = closestOf(el, (each) =>
-    [...each.children].some((child) => child.matches('textarea') && kindOf(child) === 'proxy'),
+    [...each.children].some((child) => child.matches('textarea') && kindOf(child) !== 'lines'),
   );
   return editor?.querySelector('textarea') ?? el;
 }
@@ -71,7 +78,7 @@ function fieldFor(el) {
 function contentOf(el) {
   const kind = kindOf(el);
   if (kind === 'checkbox' || kind === 'radio') return String(checkedOf(el));
-  if (kind === 'proxy') {
+  if (kind === 'proxy' || kind === 'terminal') {
     const sized = closestOf(
       surfaceOf(el),
       (each) => each.clientHeight >= 12 && each.clientWidth >= 12 && !!each.textContent,
@@ -186,7 +193,7 @@ export function aimKeys({ enter, space }) {
     pressed = active;
   } else if (enter && el instanceof HTMLInputElement && role !== 'button') {
     pressed = defaultButton(el);
-  } else if ((enter || space) && el !== document.body && !/^(lines?|editor|proxy)$/.test(kindOf(el))) {
+  } else if ((enter || space) && el !== document.body && !/^(lines?|editor|proxy|terminal)$/.test(kindOf(el))) {
     pressed = WIDGET_ROLES.has(role) || !controlAround(el) ? el : null;
   }
   watchInput();
@@ -268,45 +275,3 @@ export function announceChange(el) {
   el.dispatchEvent(new Event('input', { bubbles: true, composed: true }));
   el.dispatchEvent(new Event('change', { bubbles: true }));
 }
-
-/** @param {string} text */
-const paragraphs = (text) =>
-  text
-    .split('\n')
-    .map((line) => `<p style="white-space:pre-wrap">${escapeHtml(line) || '<br>'}</p>`)
-    .join('');
-
-/** Offers content as a paste. False where the page leaves pasting to the browser.
- * @param {{text: string, html?: string}} content */
-export function paste({ text, html }) {
-  const event = new ClipboardEvent('paste', {
-    clipboardData: new DataTransfer(),
-    bubbles: true,
-    cancelable: true,
-    composed: true,
-  });
-  // Firefox makes one of its own.
-  const clipboardData = /** @type {DataTransfer} */ (event.clipboardData);
-  clipboardData.setData('text/plain', text);
-  // A list of no files. An editor that misses it looks on the real clipboard, and the browser then asks the person.
-  clipboardData.setData('text/uri-list', '#');
-  // Some editors drop the blank lines of plain text.
-  if (html || text.includes('\n\n')) clipboardData.setData('text/html', html || paragraphs(text));
-  const taken = !focusedElement()?.dispatchEvent(event);
-  try {
-    return taken || (html ? document.execCommand('insertHTML', false, html) : false);
-  } catch {
-    // In Firefox the page's Trusted Types hold for these scripts too.
-    const range = getSelection()?.getRangeAt(0);
-    range?.deleteContents();
-    for (const node of [...inertDocument(html ?? '').body.childNodes].reverse()) range?.insertNode(node);
-    return Boolean(focusedElement()?.dispatchEvent(new InputEvent('input', { bubbles: true, composed: true })));
-  }
-}
-
-/** @param {string} html @returns {Document} */
-const inertDocument = (html) =>
-  Reflect.get(Document, 'parseHTML')?.call(Document, html) ?? new DOMParser().parseFromString(html, 'text/html');
-
-/** @param {{html: string}} sanitised */
-export const textOfHtml = ({ html }) => inertDocument(html).body.textContent;

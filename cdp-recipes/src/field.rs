@@ -22,6 +22,8 @@ pub enum Kind {
     Editor,
     /// An editor that draws its own text and takes input through a hidden field or an EditContext.
     Proxy,
+    /// Takes text through a hidden field as a stream. It has no caret to move and nothing to clear, and may echo late.
+    Terminal,
     /// A date or time made of parts that are typed one after another.
     Segments,
     /// A native picker or slider.

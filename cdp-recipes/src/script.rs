@@ -28,6 +28,7 @@ const MODULES: &[&str] = modules![
     "keys",
     "content",
     "fields",
+    "paste",
     "options",
     "scroll",
     "read",
@@ -54,9 +55,15 @@ pub static WORLD: LazyLock<String> = LazyLock::new(|| {
     format!("abb-{:08x}", hasher.finish() as u32)
 });
 
+/// An expression for the page's own world, to run before input.
+pub static PATCH_PAGE: LazyLock<String> = LazyLock::new(|| {
+    let parts = [include_str!("../js/standalone/catch-open.js"), include_str!("../js/standalone/watch-paste.js")];
+    format!("({})([{}])", plain(include_str!("../js/standalone/patch.js")), parts.map(plain).join(","))
+});
+
 /// Each of these is one function, sent as it is.
 pub static SERIALIZE: LazyLock<String> = LazyLock::new(|| plain(include_str!("../js/standalone/serialize.js")));
-pub static CATCH_OPEN: LazyLock<String> = LazyLock::new(|| plain(include_str!("../js/standalone/catch-open.js")));
+
 pub static AS_JSON: LazyLock<String> = LazyLock::new(|| plain(include_str!("../js/standalone/as-json.js")));
 pub static STAND_IN: LazyLock<String> = LazyLock::new(|| plain(include_str!("../js/standalone/stand-in.js")));
 pub static QUIET_EXIT: LazyLock<String> = LazyLock::new(|| plain(include_str!("../js/standalone/quiet-exit.js")));

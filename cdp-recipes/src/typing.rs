@@ -1,5 +1,7 @@
 //! Enters text into fields and editors, and checks what they kept.
 
+use std::time::Duration;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -13,6 +15,7 @@ use crate::switch::Resume;
 use crate::{Call, Code, Result};
 
 const MAX_KEYSTROKES: usize = 5000;
+const ECHO_WAIT: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -63,19 +66,14 @@ pub struct Typed {
 impl Call {
     pub async fn type_text(&self, input: Type) -> Result<Typed> {
         self.resume_from(self.resumed.clone().or(Some(Resume::Anew)));
-        let mut field = self.field(&input.target).await?;
-        let mut method = input.method;
-        if input.allow_non_input && field.kind == Kind::None {
-            (field.kind, method) = (Kind::Proxy, Method::Keys);
-        }
+        let field = self.field(&input.target).await?;
         if input.submit {
             self.grade_submit(&field).await?;
         }
-        let typed = match self.enter(&field, &input.value.unwrap_or_default(), input.clear, method).await {
-            Err(error) if input.allow_non_input && error.details().contains_key("keysSeen") => {
-                Typed::new(None, "", "", 0)
-            }
-            typed => typed?,
+        let value = input.value.unwrap_or_default();
+        let typed = match input.allow_non_input && field.kind == Kind::None {
+            true => self.type_blind(&field, &value).await?,
+            false => self.enter(&field, &value, input.clear, input.method).await?,
         };
         if input.submit {
             self.submit(&field).await?;
@@ -83,11 +81,38 @@ impl Call {
         Ok(typed)
     }
 
+    /// Sends keys to an element that is no field, and so has nothing to read back.
+    async fn type_blind(&self, field: &Field, text: &str) -> Result<Typed> {
+        let frame = &field.element.frame;
+        check_keystrokes(text)?;
+        self.resume_from(None);
+        self.driver().catch_popups(frame);
+        self.js_do(frame, "focusField", field.element.arg()).await?;
+        self.send_input(frame, self.put(field, text, None, Method::Keys)).await?;
+        if self.settle(frame).await?.is_some_and(|arrival| !arrival.keyed) && !text.is_empty() {
+            return Err(Code::InputNotDelivered.error("The page saw no key."));
+        }
+        self.input_arrived(true);
+        Ok(Typed::new(None, "", "", 0))
+    }
+
+    /// A terminal shows what it was sent once the program behind it has answered, if at all.
+    async fn await_echo(&self, field: &Field, before: &str, text: &str) -> Result<Content> {
+        let until = self.terms.deadline.min(tokio::time::Instant::now() + 2 * ECHO_WAIT) - ECHO_WAIT;
+        loop {
+            let now = self.read_field(field).await?;
+            if holds(Kind::Terminal, &now.value, before, text, true) || tokio::time::Instant::now() > until {
+                return Ok(now);
+            }
+            self.next_change().await;
+        }
+    }
+
     /// Replaces the field's text or adds to its end.
     pub(crate) async fn enter(&self, field: &Field, value: &str, replace: bool, method: Method) -> Result<Typed> {
         let Field { element: Element { frame, handle }, kind, label, .. } = field;
         let is_editor = matches!(kind, Kind::Editor | Kind::Proxy);
-        if !is_editor && !matches!(kind, Kind::Line | Kind::Lines | Kind::Segments) {
+        if !is_editor && !matches!(kind, Kind::Line | Kind::Lines | Kind::Segments | Kind::Terminal) {
             let hint = (*kind != Kind::None).then_some("Set it with `fill` or `select`.");
             return Err(Code::NotEditable
                 .error(format!("{label} takes no text."))
@@ -97,9 +122,10 @@ impl Call {
             return Err(Code::NotEditable.error(format!("{label} takes no HTML.")).with_hint("Leave `method` out."));
         }
         let method = if *kind == Kind::Segments { Method::Keys } else { method };
-        if method == Method::Keys && value.chars().count() > MAX_KEYSTROKES {
-            return Err(Code::TooLarge.error(format!("method keys takes at most {MAX_KEYSTROKES} characters.")));
+        if method == Method::Keys {
+            check_keystrokes(value)?;
         }
+        let replace = replace && *kind != Kind::Terminal;
         let html = (method == Method::Html).then(|| ammonia::clean(value));
         let wanted = match &html {
             Some(html) => self.js(frame, "textOfHtml", json!({ "html": html })).await?,
@@ -119,7 +145,8 @@ impl Call {
             _ => false,
         };
         if self.is_resumable() {
-            self.resume_from(Some(Resume::Entering(before.value.clone())));
+            // A terminal that shows nothing yet may have the text all the same.
+            self.resume_from((*kind != Kind::Terminal).then(|| Resume::Entering(before.value.clone())));
         }
         if !has_arrived {
             if is_editor {
@@ -140,6 +167,7 @@ impl Call {
         }
         let mut arrival = self.settle_and_read(frame, Some(*handle)).await?;
         let after = match arrival.as_mut().and_then(|arrival| arrival.field.take()) {
+            _ if *kind == Kind::Terminal => self.await_echo(field, &before.value, &text).await,
             Some(after) => Ok(after),
             None => self.read_field(field).await,
         };
@@ -157,16 +185,18 @@ impl Call {
         let kept_before = if replace { "" } else { &before.value };
         let verified = holds(*kind, &after.value, kept_before, &wanted, html.is_some());
         let changed = arrival.as_ref().is_none_or(|arrival| arrival.changed);
-        // In a tab that stays hidden, such an editor may not have drawn it yet.
-        let may_lag = *kind == Kind::Proxy && self.driver().route() != Route::ToTab && method != Method::Keys;
-        if !verified && !may_lag && after.value == before.value && (!replace || after.value.is_empty() || !changed) {
-            let error =
-                Code::InputNotDelivered.error(format!("{label} kept none of the text.")).with("delivered", false);
-            let error = error.with_hint("It may be full, or take only some characters. Try `type` with method keys.");
-            return Err(if arrival.is_some_and(|arrival| arrival.keyed) {
-                error.with("keysSeen", true)
+        // What these two show is no proof of what they took: they draw it later, or never.
+        let shows_at_once = !matches!(kind, Kind::Proxy | Kind::Terminal);
+        if !verified && shows_at_once && after.value == before.value && (!replace || after.value.is_empty() || !changed)
+        {
+            // A page that has seen the text may have taken it out of the field to use it.
+            let error = Code::InputNotDelivered.error(format!("{label} kept none of the text."));
+            return Err(if changed {
+                error.with_hint("The page saw it and took it out. Look at what it did before sending it again.")
             } else {
                 error
+                    .with("delivered", false)
+                    .with_hint("It may be full, or take only some characters. Try `type` with method keys.")
             });
         }
         self.input_arrived(true);
@@ -195,11 +225,20 @@ impl Call {
             return Ok(());
         }
         // As a paste, lines reach an editor's model as they are: no auto-indent, closing bracket or send on Enter.
-        let pastes = html.is_some() || field.kind == Kind::Proxy || (field.kind == Kind::Editor && text.contains('\n'));
+        let pastes = html.is_some()
+            || matches!(field.kind, Kind::Proxy | Kind::Terminal)
+            || (field.kind == Kind::Editor && text.contains('\n'));
         if pastes && self.js(frame, "paste", json!({ "text": text, "html": html })).await? {
             return Ok(());
         }
         self.insert_text(frame, text).await
+    }
+}
+
+fn check_keystrokes(text: &str) -> Result<()> {
+    match text.chars().count() {
+        ..=MAX_KEYSTROKES => Ok(()),
+        _ => Err(Code::TooLarge.error(format!("method keys takes at most {MAX_KEYSTROKES} characters."))),
     }
 }
 
@@ -226,6 +265,12 @@ fn holds(kind: Kind, after: &str, before: &str, added: &str, ignore_spaces: bool
         Kind::Segments => only(char::is_ascii_alphanumeric, after) == only(char::is_ascii_alphanumeric, added),
         // Such an editor wraps and pads what it draws.
         Kind::Proxy => ink(after) == ink(&expected),
+        // The screen may have scrolled, and the same command may stand on it already.
+        Kind::Terminal => {
+            let (after, before, added) = (ink(after), ink(before), ink(added));
+            after != before
+                && (after.ends_with(&added) || after.matches(&added).count() > before.matches(&added).count())
+        }
         Kind::Editor if ignore_spaces => ink(after) == ink(&expected),
         Kind::Editor => lines(after) == lines(&expected),
         _ => after == expected,

@@ -44,6 +44,7 @@ mod faults;
 mod fetching;
 mod files;
 mod fuzz;
+mod harm;
 mod machine;
 mod main_job;
 mod manual;

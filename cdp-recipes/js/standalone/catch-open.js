@@ -1,10 +1,8 @@
 /**
- * For a few seconds, asks `popups.js` before the page's script opens a window. It runs in the page's own
- * world, which is the only place from which these calls can be seen.
+ * Asks `popups.js` before the page's script opens a window.
+ * @param {import('./patch.js').Patch} patch
  */
-export function catchOpen() {
-  // One copy is enough; an earlier one that is still there stays for longer.
-  if (!dispatchEvent(new Event('abb:keep-catching', { cancelable: true }))) return;
+export function catchOpen(patch) {
   const { open } = window;
   const { submit } = HTMLFormElement.prototype;
   const { click } = HTMLElement.prototype;
@@ -41,22 +39,7 @@ export function catchOpen() {
       if (!(isLoose && this.target && diverted(this.href, this.target, this.rel))) click.call(this);
     },
   };
-  window.open = replacements.open;
-  HTMLFormElement.prototype.submit = replacements.submit;
-  HTMLElement.prototype.click = replacements.click;
-
-  const restore = () => {
-    removeEventListener('abb:keep-catching', prolong);
-    if (window.open === replacements.open) window.open = open;
-    if (HTMLFormElement.prototype.submit === replacements.submit) HTMLFormElement.prototype.submit = submit;
-    if (HTMLElement.prototype.click === replacements.click) HTMLElement.prototype.click = click;
-  };
-  let timer = setTimeout(restore, 8000);
-  /** @param {Event} event */
-  const prolong = (event) => {
-    event.preventDefault();
-    clearTimeout(timer);
-    timer = setTimeout(restore, 8000);
-  };
-  addEventListener('abb:keep-catching', prolong);
+  patch(window, 'open', { value: replacements.open });
+  patch(HTMLFormElement.prototype, 'submit', { value: replacements.submit });
+  patch(HTMLElement.prototype, 'click', { value: replacements.click });
 }

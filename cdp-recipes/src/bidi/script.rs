@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::events::{Tracker, text};
 use crate::driver::{Frame, World};
 use crate::json::{clip, decode, mend_surrogates};
-use crate::script::{BUNDLE, CATCH_OPEN, STAND_IN, WORLD};
+use crate::script::{BUNDLE, PATCH_PAGE, STAND_IN, WORLD};
 use crate::tracking::{document_gone, while_held};
 use crate::{Code, Result, eval};
 
@@ -182,5 +182,5 @@ impl Tracker {
 }
 
 fn stand_ins() -> String {
-    format!("[({})(), ({})(false)]", *CATCH_OPEN, *STAND_IN)
+    format!("[{},  ({})(false)]", *PATCH_PAGE, *STAND_IN)
 }

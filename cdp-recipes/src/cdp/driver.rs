@@ -21,11 +21,11 @@ use crate::driver::{
     Pointer, Rect, Route, TabState, World,
 };
 use crate::keyboard::{Modifiers, Stroke};
-use crate::script::{CATCH_OPEN, QUIET_EXIT};
+use crate::script::{PATCH_PAGE, QUIET_EXIT};
 use crate::tracking::was_a_download;
 use crate::{Code, Memory, Page, Result, Settings, Sites};
 
-/// `catch-open.js` stays for eight seconds, of which input needs five.
+/// `patch.js` stays for eight seconds, of which input needs five.
 const CATCH_AGAIN_AFTER: Duration = Duration::from_secs(1);
 
 pub struct CdpDriver {
@@ -183,7 +183,7 @@ impl Driver for CdpDriver {
             is_due
         };
         if self.main_world(frame).is_ok() && self.notes(frame, is_due).unwrap_or(false) {
-            self.post_to_page(frame, format!("({})()", *CATCH_OPEN));
+            self.post_to_page(frame, PATCH_PAGE.clone());
         }
     }
 

@@ -16,7 +16,7 @@ use crate::driver::{Cookie, Destination, Driver, DriverKind, Frame, Hidden, Rout
 use crate::hang::answered;
 use crate::json::{decode, mend_surrogates, random_name};
 use crate::navigate::no_such_page;
-use crate::script::{BUNDLE, CATCH_OPEN, STAND_IN};
+use crate::script::{BUNDLE, PATCH_PAGE, STAND_IN};
 use crate::tracking::{document_gone, while_held};
 use crate::{Code, Memory, Page, Result, Session, Sites, eval};
 
@@ -45,7 +45,7 @@ impl Scripting {
         let report = "globalThis.abbPopup = (report) => void chrome.runtime.sendMessage({ report }).catch(() => {});";
         [
             (OWN_SCRIPTS, format!("{report}\n{}\nabb.run('takeOver', {{ standsIn: true }});", *BUNDLE)),
-            (MAIN_SCRIPTS, format!("({})();\n({})(true);", *CATCH_OPEN, *STAND_IN)),
+            (MAIN_SCRIPTS, format!("{};\n({})(true);", *PATCH_PAGE, *STAND_IN)),
         ]
     }
 
