@@ -1,6 +1,7 @@
 // The functions that a driver may call, by name and with JSON arguments.
 import { aim, aimAtPoint, bringIntoView, outOfFrame, surfaceOf } from './aim.js';
 import { inputSoFar, noteArrangement, rearranged, stopWatchingInput } from './arrival.js';
+import { useAgentsClipboard } from './clipboard.js';
 import { Refusal, adoptRoots, boxOf, gatherHosts, gatheredHosts, openClosedRoots, rootsToAsk } from './dom.js';
 import {
   aimAtField,
@@ -73,7 +74,7 @@ const FUNCTIONS = {
   ...{ findScroller, scrollState, scrollStep, scrollToText },
   ...{ blocker, countShown, frameInfo, inspect, links, read, callTool, listTools },
   ...{ baseAddress, beginFetch, readFetch, endFetch, media, storage, veilFrames, unveilFrames },
-  ...{ adoptChooser, deliverFiles, stagePart, unstage, uploadWay },
+  ...{ adoptChooser, deliverFiles, stagePart, unstage, uploadWay, useAgentsClipboard },
   checkFileInput: (target) => void checkFileInput(target),
 
   /** @param {{marked: Handle[], query?: import('./locate.js').Query, boxes?: boolean, idsOnly?: boolean}} request */

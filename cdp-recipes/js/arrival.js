@@ -1,4 +1,5 @@
 // Checks that input arrives, and stops a click that would land on something else.
+import { useAgentsClipboard } from './clipboard.js';
 import { elementAt } from './dom.js';
 import { catchPopups } from './popups.js';
 import { noteInput, watchMutations } from './settle.js';
@@ -20,6 +21,7 @@ const GUARD_MS = 2000;
 
 let arrived = { moved: false, pressed: false, missed: false, keyed: false, changed: false };
 let inputWatch = new AbortController();
+inputWatch.abort();
 /** @type {WeakSet<Event>} */
 const ownEvents = new WeakSet();
 
@@ -59,8 +61,11 @@ export function watchInput({ accepts, keepOpener = false } = {}) {
     addEventListener(type, onInput, { capture: true, signal: inputWatch.signal });
   }
   catchPopups(!keepOpener);
+  useAgentsClipboard();
   watchMutations();
 }
+
+export const isWatchingInput = () => !inputWatch.signal.aborted;
 
 export function stopWatchingInput() {
   inputWatch.abort();

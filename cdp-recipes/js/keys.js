@@ -1,11 +1,13 @@
 // A keyboard made by script. The browser does nothing for such events, so what it would do is done here.
 import { dispatchOwn } from './arrival.js';
+import { runClipboardCommand } from './clipboard.js';
 import { allElements, closestOf, focusedElement, isScrollable, isShown } from './dom.js';
 import { announceChange, defaultButton } from './fields.js';
 import { commitValue, giveFocus } from './focus.js';
 import { noteScroll } from './pace.js';
 
-/** @typedef {EventModifierInit & {key: string, code: string, keyCode: number, text?: string, down: boolean}} KeyStep */
+/** @typedef {EventModifierInit & {key: string, code: string, keyCode: number, text?: string, clipboard?: string,
+ *   down: boolean}} KeyStep */
 
 const keyTarget = () => focusedElement() ?? document.documentElement;
 
@@ -14,7 +16,7 @@ const takesText = (el) => el.matches(':read-write');
 
 /** False where neither the page nor the browser took it up.
  * @param {string} inputType @param {string} command @param {string} [data] */
-function editText(inputType, command, data) {
+export function editText(inputType, command, data) {
   const el = keyTarget();
   const announced = new InputEvent('beforeinput', { inputType, data, bubbles: true, cancelable: true, composed: true });
   return takesText(el) && (!dispatchOwn(el, announced) || document.execCommand(command, false, data));
@@ -77,7 +79,8 @@ function actOnKey(el, step) {
   const { key, text, shiftKey } = step;
   const shortcut = step.ctrlKey || step.metaKey ? key.toLowerCase() : '';
   const history = shortcut === 'y' || shiftKey ? 'Redo' : 'Undo';
-  if (shortcut === 'a') document.execCommand('selectAll');
+  if (step.clipboard) runClipboardCommand(step.clipboard);
+  else if (shortcut === 'a') document.execCommand('selectAll');
   else if (shortcut === 'z' || shortcut === 'y') editText(`history${history}`, history);
   else if (key === 'Backspace') editText('deleteContentBackward', 'delete');
   else if (key === 'Delete') editText('deleteContentForward', 'forwardDelete');

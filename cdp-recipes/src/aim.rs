@@ -107,8 +107,8 @@ impl Call {
 
     async fn spot(&self, frame: &Frame, function: &str, args: Value, needs: Needs) -> Result<Spot> {
         self.link_children(frame).await?;
-        if needs.enabled && !needs.keep_opener {
-            self.driver().catch_popups(frame);
+        if needs.enabled {
+            self.prepare_for_input(frame).await?;
         }
         self.js(frame, function, args).await
     }

@@ -51,11 +51,13 @@ pub struct Terms {
     pub guard: Arc<dyn Guard>,
     /// It goes on with the tab's last call. See [`Call::is_resumable`].
     pub resumes: bool,
+    /// Stands in for the system's during the call.
+    pub clipboard: crate::Clipboard,
 }
 
 impl Terms {
     pub fn new(reader: impl Into<String>, deadline: Instant, guard: Arc<dyn Guard>) -> Self {
-        Self { reader: reader.into(), deadline, guard, resumes: false }
+        Self { reader: reader.into(), deadline, guard, resumes: false, clipboard: Default::default() }
     }
 }
 

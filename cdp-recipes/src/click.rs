@@ -109,7 +109,7 @@ impl Call {
                 let steps: Vec<_> =
                     click_steps(aimed.point, click.button, count).iter().map(Pointer::for_page).collect();
                 let args = json!({ "handle": aimed.element.handle, "steps": steps, "keys": modifiers });
-                self.driver().catch_popups(frame);
+                self.prepare_for_input(frame).await?;
                 self.send_input(frame, self.js_do(frame, "clickSynthetic", args)).await?;
                 self.input_arrived(true);
                 self.settle(frame).await?;

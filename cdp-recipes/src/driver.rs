@@ -181,6 +181,10 @@ pub struct TabState {
     pub downloads: Vec<Download>,
     /// The latest dialog that could not be held open.
     pub dismissed: Option<Dialog>,
+    /// That of the agent who last gave input.
+    pub clipboard: crate::Clipboard,
+    /// What the page last put there, and when.
+    pub copied: Option<(std::sync::Arc<crate::clipboard::Clip>, Instant)>,
 }
 
 /// Something that the page has begun and not finished.

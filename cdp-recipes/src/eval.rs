@@ -74,6 +74,7 @@ fn ends_a_statement(before: &str, after: &str) -> bool {
 
 impl Call {
     pub async fn eval(&self, eval: Eval) -> Result<Evaluated> {
+        self.prepare_for_input(&self.frames_in_reach(Some(eval.frame_id.unwrap_or(0)))?[0]).await?;
         self.evaluate(eval.frame_id, &eval.code, eval.world).await
     }
 

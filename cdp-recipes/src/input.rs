@@ -72,11 +72,13 @@ impl Call {
 
     /// To the frame that has the focus.
     pub(crate) async fn keys(&self, frame: &Frame, strokes: &[Stroke]) -> Result<()> {
-        if self.untrusted_because().is_none() {
+        // The browser would use the system's clipboard for these, so they never reach it.
+        if self.untrusted_because().is_none() && strokes.iter().all(|stroke| stroke.clipboard_command().is_none()) {
             return self.driver().keys(frame, strokes).await;
         }
         let for_page = |(key, down): (Stroke, bool)| {
             let mut step = json!(if down { key.modifiers } else { key.modifiers_after() });
+            step["clipboard"] = key.clipboard_command().into();
             (step["key"], step["code"], step["keyCode"]) = (key.key.into(), key.code.into(), key.key_code.into());
             (step["text"], step["down"]) = (key.text.into(), down.into());
             step

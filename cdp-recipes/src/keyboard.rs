@@ -114,6 +114,17 @@ impl Stroke {
         Some(Self { key: known.key.into(), code: known.code, key_code: known.key_code, text, ..Self::default() })
     }
 
+    /// What the browser would do with the system's clipboard for this chord.
+    pub fn clipboard_command(&self) -> Option<&'static str> {
+        let Modifiers { ctrl, meta, shift, .. } = self.modifiers;
+        match (&*self.key.to_lowercase(), ctrl || meta, shift) {
+            ("c" | "insert", true, _) => Some("copy"),
+            ("x", true, _) | ("delete", false, true) => Some("cut"),
+            ("v", true, _) | ("insert", false, true) => Some("paste"),
+            _ => None,
+        }
+    }
+
     /// The keys to hold first, each with those before it.
     pub fn modifier_keys(&self) -> Vec<Stroke> {
         let Modifiers { alt, ctrl, meta, shift } = self.modifiers;
@@ -146,9 +157,7 @@ fn mac_command(stroke: &Stroke) -> Option<&'static str> {
     let Modifiers { meta, shift, alt, .. } = stroke.modifiers;
     Some(match (stroke.code, meta, shift) {
         ("KeyA", true, false) => "selectAll",
-        ("KeyC", true, false) => "copy",
-        ("KeyX", true, false) => "cut",
-        ("KeyV", true, false) => "paste",
+
         ("KeyZ", true, false) => "undo",
         ("KeyZ", true, true) => "redo",
         ("ArrowUp", true, false) => "moveToBeginningOfDocument",

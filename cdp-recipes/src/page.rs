@@ -88,6 +88,7 @@ pub struct Page {
     pub(crate) sites: Arc<dyn Sites>,
     /// No call has taken the memory over yet.
     pub(crate) is_new: AtomicBool,
+    pub(crate) clips: Mutex<Vec<crate::clipboard::Shared>>,
     pub(crate) posted_mark: Mutex<Option<Posted>>,
     /// When the cursor may last have been drawn, unless it has been taken away since.
     pub(crate) cursor_since: Mutex<Option<Instant>>,
@@ -101,6 +102,7 @@ impl Page {
             sites,
             is_new: true.into(),
             posted_mark: Mutex::default(),
+            clips: Mutex::default(),
             cursor_since: Some(Instant::now()).into(),
         }
     }

@@ -88,7 +88,7 @@ impl Call {
             presses: Option<Pressable>,
         }
         let has = |key: &str| strokes.iter().any(|stroke| stroke.key == key);
-        self.driver().catch_popups(frame);
+        self.prepare_for_input(frame).await?;
         let focus: Focus = self.js(frame, "aimKeys", json!({ "enter": has("Enter"), "space": has(" ") })).await?;
         focus.presses.iter().try_for_each(|target| self.terms.guard.permit(target))?;
         self.send_input(frame, self.keys(frame, strokes)).await?;

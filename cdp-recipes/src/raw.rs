@@ -51,7 +51,8 @@ impl Call {
     pub async fn catch_popups(&self) -> Result<()> {
         let frames = self.frames_in_reach(None)?;
         let catching = self.in_frames(&frames, async |frame| {
-            self.driver().catch_popups(frame);
+            self.prepare_for_input(frame).await?;
+            self.driver().post(frame, "useAgentsClipboard", json!({ "rawInputMs": 2000 }));
             self.js_do(frame, "catchPopups", true.into()).await
         });
         catching.await.map(drop)

@@ -29,6 +29,8 @@ const MODULES: &[&str] = modules![
     "content",
     "fields",
     "paste",
+    "standalone/divert-clipboard",
+    "clipboard",
     "options",
     "scroll",
     "read",
@@ -57,7 +59,11 @@ pub static WORLD: LazyLock<String> = LazyLock::new(|| {
 
 /// An expression for the page's own world, to run before input.
 pub static PATCH_PAGE: LazyLock<String> = LazyLock::new(|| {
-    let parts = [include_str!("../js/standalone/catch-open.js"), include_str!("../js/standalone/watch-paste.js")];
+    let parts = [
+        include_str!("../js/standalone/catch-open.js"),
+        include_str!("../js/standalone/watch-paste.js"),
+        include_str!("../js/standalone/divert-clipboard.js"),
+    ];
     format!("({})([{}])", plain(include_str!("../js/standalone/patch.js")), parts.map(plain).join(","))
 });
 

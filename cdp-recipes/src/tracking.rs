@@ -207,7 +207,15 @@ impl TabState {
             r#type: String,
             message: String,
         }
+        #[derive(Deserialize)]
+        struct Copied {
+            copied: std::sync::Arc<crate::clipboard::Clip>,
+        }
         let (frame, opened) = (frame.to_owned(), Instant::now());
+        if let Ok(Copied { copied }) = decode(&crate::json::mend_surrogates(report)) {
+            self.clipboard.set(copied.clone());
+            return self.copied = Some((copied, opened));
+        }
         match (report, decode(report)) {
             ("download", _) => self.expect_download(),
             ("input", _) => self.inputs_seen += 1,

@@ -86,7 +86,7 @@ impl Call {
         let frame = &field.element.frame;
         check_keystrokes(text)?;
         self.resume_from(None);
-        self.driver().catch_popups(frame);
+        self.prepare_for_input(frame).await?;
         self.js_do(frame, "focusField", field.element.arg()).await?;
         self.send_input(frame, self.put(field, text, None, Method::Keys)).await?;
         if self.settle(frame).await?.is_some_and(|arrival| !arrival.keyed) && !text.is_empty() {

@@ -149,7 +149,7 @@ impl Call {
         }
         self.stage(&frame, &mut files).await?;
         let began = tokio::time::Instant::now();
-        self.driver().catch_popups(&frame);
+        self.prepare_for_input(&frame).await?;
         self.input_sent();
         match self.js(&frame, "deliverFiles", json!({ "handle": handle, "drop": drop, "files": files })).await {
             Ok(false) => {

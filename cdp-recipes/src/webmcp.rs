@@ -42,7 +42,7 @@ impl Call {
             return self.js(&frame, "listTools", Value::Null).await;
         }
         let name = request.name.ok_or_else(|| Code::InvalidRequest.error("`name` must say which tool to call."))?;
-        self.driver().catch_popups(&frame);
+        self.prepare_for_input(&frame).await?;
         let result = self.js(&frame, "callTool", json!({ "name": name, "args": request.args })).await?;
         self.settle(&frame).await?;
         Ok(PageTools { supported: true, tools: None, result: Some(result) })

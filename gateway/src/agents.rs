@@ -3,6 +3,8 @@
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
+use cdp_recipes::Clipboard;
+
 const MAX_AGENTS: usize = 1000;
 /// For this long an agent waits for its browser, and does not move to another.
 const MID_TASK: Duration = Duration::from_secs(300);
@@ -17,6 +19,8 @@ struct Seen {
 pub struct Agents {
     /// Most recent last.
     seen: Mutex<Vec<Seen>>,
+    /// The one last used stands last.
+    clipboards: Mutex<Vec<(String, Clipboard)>>,
     /// One for each process that stays connected under that name.
     staying: Mutex<Vec<String>>,
     /// When the last request or raw client ended. It has a copy for each that is under way.
@@ -43,6 +47,19 @@ impl Agents {
 
     pub fn forget(&self, is_gone: impl Fn(&str, &str) -> bool) {
         self.seen.lock().unwrap().retain(|each| !is_gone(&each.agent, &each.browser));
+    }
+
+    pub fn clipboard(&self, agent: &str) -> Clipboard {
+        let mut all = self.clipboards.lock().unwrap();
+        let own = all.extract_if(.., |(name, _)| name == agent).last().map(|(_, own)| own).unwrap_or_default();
+        all.push((agent.into(), own.clone()));
+        let excess = all.len().saturating_sub(MAX_AGENTS);
+        all.drain(..excess);
+        own
+    }
+
+    pub fn drop_clipboard(&self, agent: &str) {
+        self.clipboards.lock().unwrap().retain(|(name, _)| name != agent);
     }
 
     pub fn last_browser(&self, agent: &str) -> Option<String> {

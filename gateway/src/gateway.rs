@@ -48,6 +48,7 @@ impl Gateway {
         self.lines.leave(agent);
         self.tabs.leave(agent);
         self.recorder.forget(agent);
+        self.agents.drop_clipboard(agent);
         self.agents.forget(|name, _| name == agent);
         let (this, agent) = (self.clone(), agent.to_owned());
         tokio::spawn(async move {

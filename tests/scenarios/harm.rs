@@ -1,9 +1,10 @@
 //! Input is sent once, the guard sees every press, and the person's clipboard stays theirs.
 
-use abb_tests::Rig;
+use abb_tests::{Rig, eventually};
 use serde_json::json;
 
-on_every_driver!(terminals);
+on_every_driver!(terminals, the_agents_clipboard);
+on_both_links!(the_clipboard_beside_raw_clients_and_the_person);
 
 async fn terminals(rig: &Rig) {
     let command = |value: &str| json!({ "selector": "textarea", "value": value, "submit": true });
@@ -27,4 +28,62 @@ async fn terminals(rig: &Rig) {
     rig.ok("fill", command("echo two")).await;
     rig.ok("type", json!({ "selector": ".xterm", "value": "pwd", "method": "keys" })).await;
     assert_eq!(rig.page("xterm", "sent").await, "echo one\recho two\rpwd");
+}
+
+async fn the_agents_clipboard(rig: &Rig) {
+    rig.desktop.copy("the person's").await;
+    rig.open("clipboard.html").await;
+    let press = async |key: &str| rig.ok("key", json!({ "selector": "input", "key": key })).await;
+    let note = async || rig.page("clipboard", "truth().note").await;
+    if rig.link.is_cdp() {
+        rig.ok("click", json!({ "selector": "input", "button": "middle" })).await;
+    }
+    press("Control+v").await;
+    assert_eq!(note().await, "");
+
+    for (button, copied) in [("Copy link", "from-the-page"), ("Copy code", "AB-12")] {
+        assert_eq!(rig.click(button).await["copied"], copied);
+    }
+    if rig.link.is_trusted() {
+        assert_eq!(rig.click("Copy by a kept function").await["copied"], "AB-12");
+    }
+    for key in ["Control+v", "Shift+Insert", "Control+Shift+v"] {
+        press(key).await;
+    }
+    assert_eq!(note().await, "AB-12AB-12AB-12");
+    press("Control+a").await;
+    assert_eq!((&press("Control+x").await["copied"], note().await), (&json!("AB-12AB-12AB-12"), json!("")));
+    rig.click("Copy late").await;
+    eventually("the late copy", async || (rig.ok("clipboard", json!({})).await["value"] == "Slow").then_some(())).await;
+    for world in ["main", "isolated"] {
+        rig.ok("eval", json!({ "code": format!("navigator.clipboard.writeText('{world}')"), "world": world })).await;
+        assert_eq!(rig.ok("clipboard", json!({})).await["value"], world);
+    }
+
+    rig.ok("clipboard", json!({ "value": "the agent's" })).await;
+    rig.click("Fetch in").await;
+    assert_eq!(note().await, "the agent's");
+    assert_eq!(rig.abb.call_as("other", "clipboard", json!({})).await.1["data"]["value"], "");
+    rig.fails("clipboard", json!({ "value": "x".repeat(1_000_001) }), "too_large").await;
+    assert_eq!(rig.desktop.clipboard().await, "the person's");
+}
+
+async fn the_clipboard_beside_raw_clients_and_the_person(rig: &Rig) {
+    rig.desktop.copy("the person's").await;
+    rig.open("clipboard.html").await;
+    rig.ok("clipboard", json!({ "value": "the agent's, " })).await;
+    rig.ok("click", json!({ "selector": "input" })).await;
+    let paste = json!({ "type": "rawKeyDown", "key": "v", "windowsVirtualKeyCode": 86, "modifiers": 2 });
+    rig.ok("cdp", json!({ "method": "Input.dispatchKeyEvent", "params": paste })).await;
+
+    // Input from past the gateway is the person's, however soon after the agent's it comes.
+    let (cdp, person) = (&rig.browser.cdp, rig.browser.cdp.attach("clipboard").await);
+    cdp.send(&person, "Input.dispatchKeyEvent", paste).await;
+    rig.until("clipboard", r#"truth().note === "the agent's, the person's""#).await;
+    for kind in ["mousePressed", "mouseReleased"] {
+        let event = json!({ "type": kind, "x": 20, "y": 18, "button": "left", "clickCount": 1 });
+        cdp.send(&person, "Input.dispatchMouseEvent", event).await;
+    }
+    eventually("their copy", async || (rig.desktop.clipboard().await == "from-the-page").then_some(())).await;
+    assert_eq!(rig.ok("clipboard", json!({})).await["value"], "the agent's, ");
 }

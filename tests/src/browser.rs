@@ -60,6 +60,23 @@ impl Desktop {
         );
         Self { display, _processes: [manager, server] }
     }
+
+    /// As the person would, in another program. They have also selected it, for a middle click to paste.
+    pub async fn copy(&self, words: &str) {
+        for selection in ["clipboard", "primary"] {
+            let mut xclip = Command::new("xclip");
+            xclip.args(["-selection", selection, "-display", &self.display]);
+            let mut child = xclip.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+            std::io::Write::write_all(&mut child.stdin.take().unwrap(), words.as_bytes()).unwrap();
+            child.wait().unwrap();
+        }
+        eventually("the copy", async || (self.clipboard().await == words).then_some(())).await;
+    }
+
+    pub async fn clipboard(&self) -> String {
+        let args = ["-out", "-selection", "clipboard", "-display", &self.display];
+        Abb::finish(tokio::process::Command::new("xclip").args(args)).await.text
+    }
 }
 
 pub struct Browser {

@@ -1,9 +1,15 @@
 //! Actions that give a page input.
 
+use std::sync::Arc;
+
+use cdp_recipes::Result;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::text::{plain, when};
 use super::{Action, Facts, Reach};
+use crate::pipeline::Work;
 
 pub fn actions() -> Vec<Action> {
     vec![
@@ -85,7 +91,11 @@ pub fn actions() -> Vec<Action> {
                 plain(&data["answered"]["type"])
             )
         }),
-        Action::recipe("eval", Facts::WRITES.quoting(), |call, input| async move { call.eval(input).await })
+        Action::new("clipboard", Facts::WRITES.quoting().on(Reach::NoTab), clipboard)
+.says("Read or set your own clipboard, which pages copy to and paste from in your calls. It is never the person's.", r#"{"value":"INV-2031"}"#)
+.positional(&["value"])
+.text(|data| data.get("value").map_or("set".into(), Value::to_string)),
+Action::recipe("eval", Facts::WRITES.quoting(), |call, input| async move { call.eval(input).await })
             .says("Run JavaScript in the page, once, and give its result.", r#"{"code":"document.title"}"#)
             .positional(&["code"])
             .listed(&["code", "tabId"])
@@ -97,6 +107,21 @@ pub fn actions() -> Vec<Action> {
             )
             .positional(&["op", "name"]),
     ]
+}
+
+#[derive(Deserialize, Serialize, JsonSchema)]
+struct Clipboard {
+    /// The text to put there. Without it, the clipboard is read
+    #[serde(skip_serializing_if = "Option::is_none")]
+    value: Option<String>,
+}
+
+async fn clipboard(work: Arc<Work>, input: Clipboard) -> Result<Clipboard> {
+    let own = work.gateway.agents.clipboard(work.agent());
+    match input.value {
+        Some(text) => own.set_text(text).map(|()| Clipboard { value: None }),
+        None => Ok(Clipboard { value: Some(own.text()) }),
+    }
 }
 
 fn click_text(data: &Value) -> String {

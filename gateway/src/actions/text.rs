@@ -23,6 +23,7 @@ const TOLD_ELSEWHERE: &[&str] = &[
     "dismissedDialog",
     "trusted",
     "untrustedReason",
+    "copied",
 ];
 
 pub fn of(action: &Action, body: &Value) -> String {
@@ -125,6 +126,7 @@ fn followed(data: &Value) -> Vec<String> {
             let name = file["filename"].as_str().or(file["suggestedName"].as_str()).unwrap_or_default();
             format!("download {}, {}: {name}", plain(&file["state"]), size(&file["bytes"]))
         }),
+        data.get("copied").map(|text| format!("copied to your clipboard: {text}")).unwrap_or_default(),
         when(&data["fileChooser"], "(it asks for a file: use `upload` on this element)"),
         dialog.unwrap_or_default(),
         data.get("dismissedDialog")

@@ -4,13 +4,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use cdp_recipes::options::Press;
 use cdp_recipes::{Code, Result, Session};
 use serde_json::{Value, json};
 use tokio::time::{Instant, timeout};
 
 use super::stores::ask;
 use super::tabs::SeenTab;
-use super::wire::{Command, cdp_error, no_session};
+use super::wire::{Command, Fields, cdp_error, no_session};
 use super::{Client, Next, after, done, followed_by, forward_then};
 use crate::pipeline::Work;
 use crate::tabs::Chosen;
@@ -108,6 +109,17 @@ impl Client {
             params.set("data", data);
         }
         let kind = params.text("type")?.unwrap_or_default();
+        if let Some(chord) =
+            clipboard_chord(params).filter(|_| command.method == "Input.dispatchKeyEvent" && kind != "keyUp")
+        {
+            let (work, chosen) = (command.work.again()?, self.tab_of(&command.seat)?.chosen.clone());
+            let pressed = async move {
+                let (call, mut press) = (work.raw_call(&chosen).await?, Press::default());
+                press.key = chord.into();
+                call.bounded(call.press(press)).await
+            };
+            return Ok(Next::Gate(followed_by(pressed, |_, _, _| done())));
+        }
         let presses = ["mousePressed", "keyDown", "rawKeyDown", "touchStart"].contains(&&*kind)
             || command.method.ends_with("TapGesture");
         let live = self.live.get_mut(&command.seat).ok_or_else(no_session)?;
@@ -166,6 +178,28 @@ impl Client {
             }
             reply => reply.map(Next::Answer),
         })
+    }
+}
+
+/// The chord to play in place of a key event that would reach the system's clipboard. The browser goes by the
+/// editing commands, or else by the key's code and modifiers.
+fn clipboard_chord(event: &Fields) -> Option<&'static str> {
+    let commands = event.get::<Vec<String>>("commands").ok().flatten().unwrap_or_default().join(" ").to_lowercase();
+    let [code, modifiers] =
+        ["windowsVirtualKeyCode", "modifiers"].map(|name| event.get::<u32>(name).ok().flatten().unwrap_or(0));
+    let key = event.text("key").ok().flatten().unwrap_or_default();
+    let (is_shortcut, shift) = (modifiers & 6 != 0, modifiers & 8 != 0);
+    let is = |name: &str| commands.contains(name) || key.eq_ignore_ascii_case(name);
+    match code {
+        _ if is("paste") => Some("Control+v"),
+        _ if is("cut") => Some("Control+x"),
+        _ if is("copy") => Some("Control+c"),
+        86 if is_shortcut => Some("Control+v"),
+        88 if is_shortcut => Some("Control+x"),
+        67 | 45 if is_shortcut => Some("Control+c"),
+        45 if shift => Some("Shift+Insert"),
+        46 if shift && !is_shortcut => Some("Shift+Delete"),
+        _ => None,
     }
 }
 

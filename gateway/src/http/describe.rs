@@ -32,6 +32,9 @@ fn operation(action: &Action) -> Value {
             merge(&mut data["properties"], added["properties"].take());
         }
     }
+    if action.facts.writes && action.facts.reach.takes_a_tab() {
+        merge(&mut data["properties"], json!({ "copied": { "type": "string" } }));
+    }
     // Which fields a reply has depends on the request.
     data.as_object_mut().map(|schema| schema.remove("required"));
     let success = if action.flat {

@@ -113,13 +113,13 @@ impl Work {
         self.action.check_driver(page.driver_kind(), &chosen.browser)?;
         let guard = Arc::new(RiskGuard { risk: self.gateway.config.risk, forced: self.forced(), approved });
         let mut terms = Terms::new(self.agent(), self.own_deadline(), guard);
-        terms.resumes = *resumes;
+        (terms.resumes, terms.clipboard) = (*resumes, self.gateway.agents.clipboard(self.agent()));
         let call = Arc::new(page.begin(terms));
         let run = call.bounded(async {
             self.note_for_playbook(&page, &call).await;
             recipe(call.clone()).await
         });
-        let outcome = if self.action.facts.acts {
+        let mut outcome = if self.action.facts.acts {
             chosen.browser.expect_downloads();
             // After the input it may be too late to learn where the person was. A press is aimed first, so there
             // the question can go behind the aim.
@@ -135,6 +135,9 @@ impl Work {
         } else {
             run.await
         };
+        if let (Ok(data), Some(copied)) = (&mut outcome, call.copied()) {
+            crate::reply::merge(data, json!({ "copied": copied }));
+        }
         *resumes = call.is_resumable();
         // Last, so that nothing of the reply waits behind it.
         self.mark_as_worked_in(&chosen.tab, &call);
