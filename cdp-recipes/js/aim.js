@@ -156,6 +156,7 @@ export function pressable(hit) {
   const text = isButtonLike && el instanceof HTMLElement ? clip(tidy(el.innerText), 300) : '';
   const labels = [name, text, value, el.getAttribute('aria-label') ?? ''];
   return {
+    handle: handleOf(el),
     tag: el.localName,
     text: clip(text || name, 80),
     href,

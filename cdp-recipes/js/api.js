@@ -30,7 +30,7 @@ import {
   strayFrames,
   viewport,
 } from './frames.js';
-import { EPOCH, takeOverIds } from './identity.js';
+import { EPOCH, printOf, takeOverIds } from './identity.js';
 import { blocker, inspect } from './inspect.js';
 import { insertText, playKeys } from './keys.js';
 import { isPresented, locate, resolve, search } from './locate.js';
@@ -97,6 +97,12 @@ const FUNCTIONS = {
   noteArrangement: ({ handle }) => noteArrangement(resolve(handle)),
   /** Comes first, each time that a driver meets the document. @param {Partial<typeof pace>} terms */
   takeOver: (terms) => (Object.assign(pace, { standsIn: false, undrawn: false }, terms), takeOverIds(), followFocus()),
+  /** Stays the same only while it is that element, of that row, at that address, in this document.
+   * @param {{handle: Handle}} target */
+  identity({ handle }) {
+    const [id] = walk([resolve(handle)]).ids;
+    return JSON.stringify([EPOCH, id || handle.id, location.href, printOf(id)]);
+  },
   playNativeDrag,
   historyKey: () => Reflect.get(window, 'navigation')?.currentEntry?.key,
   epoch: () => EPOCH,

@@ -188,6 +188,9 @@ export function recall(id) {
   return { el, sure: !known || (known.look === lookOf(el) && keepsRow(known, el)) };
 }
 
+/** What told the element from all others when it was last seen. @param {number} id */
+export const printOf = (id) => knownById.get(id)?.print;
+
 /** Every world sees these in the same order, which is not so for those in closed roots.
  * @param {ParentNode} root @returns {Element[]} */
 const openElements = (root = document) =>

@@ -35,6 +35,9 @@ pub struct Pressable {
     /// Its text, value, `aria-label` and accessible name.
     #[serde(skip_serializing)]
     pub labels: Vec<String>,
+    #[serde(skip_serializing)]
+    #[schemars(skip)]
+    pub(crate) handle: Option<crate::refs::Handle>,
 }
 
 /// Has the last word before anything is pressed.
@@ -42,6 +45,10 @@ pub trait Guard: Send + Sync {
     fn is_destructive(&self, target: &Pressable) -> bool;
     fn permit(&self, target: &Pressable) -> Result<()>;
 }
+
+/// Stands for one element in one document, which the guard has refused. See [`Call::refused`].
+#[derive(Clone, PartialEq)]
+pub struct Approval(String);
 
 #[non_exhaustive]
 pub struct Terms {
@@ -51,13 +58,22 @@ pub struct Terms {
     pub guard: Arc<dyn Guard>,
     /// It goes on with the tab's last call. See [`Call::is_resumable`].
     pub resumes: bool,
+    /// Elements that may be pressed though the guard refuses them.
+    pub approved: Vec<Approval>,
     /// Stands in for the system's during the call.
     pub clipboard: crate::Clipboard,
 }
 
 impl Terms {
     pub fn new(reader: impl Into<String>, deadline: Instant, guard: Arc<dyn Guard>) -> Self {
-        Self { reader: reader.into(), deadline, guard, resumes: false, clipboard: Default::default() }
+        Self {
+            reader: reader.into(),
+            deadline,
+            guard,
+            resumes: false,
+            approved: Vec::new(),
+            clipboard: Default::default(),
+        }
     }
 }
 
@@ -81,6 +97,7 @@ pub struct Call {
     /// In the main frame's viewport.
     pub(crate) aimed_at: Mutex<Option<Point>>,
     pub(crate) resumed: Option<Resume>,
+    refused: Mutex<Option<Approval>>,
 }
 
 impl Page {
@@ -96,7 +113,17 @@ impl Page {
         });
         let (unsettled, delivered, if_late, aimed_at) = Default::default();
         let resumed = self.memory.resume.lock().unwrap().take().filter(|_| terms.resumes);
-        Call { page: self.clone(), terms, resumed, start, unsettled, delivered, if_late, aimed_at }
+        Call {
+            page: self.clone(),
+            terms,
+            resumed,
+            start,
+            unsettled,
+            delivered,
+            if_late,
+            aimed_at,
+            refused: None.into(),
+        }
     }
 }
 
@@ -119,6 +146,25 @@ impl Call {
             Some(false) => error.with("delivered", "unknown"),
             None => error,
         })
+    }
+
+    /// Passes where the guard allows the press, or that very element has been approved.
+    pub(crate) async fn permit(&self, frame: &Frame, target: Option<&Pressable>) -> Result<()> {
+        let Some((target, Err(refusal))) = target.map(|target| (target, self.terms.guard.permit(target))) else {
+            return Ok(());
+        };
+        let element = Approval(self.js(frame, "identity", serde_json::json!({ "handle": target.handle })).await?);
+        if self.terms.approved.contains(&element) {
+            return Ok(());
+        }
+        self.js_do(frame, "stopWatchingInput", Value::Null).await?;
+        *self.refused.lock().unwrap() = Some(element);
+        Err(refusal)
+    }
+
+    /// What the guard last refused. Once the person has agreed, pass it in [`Terms::approved`] and run the recipe again.
+    pub fn refused(&self) -> Option<Approval> {
+        self.refused.lock().unwrap().clone()
     }
 
     fn late(&self) -> Error {

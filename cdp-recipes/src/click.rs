@@ -105,7 +105,7 @@ impl Call {
                 return Ok(Clicked { clicked: None, would_click: Some(graded), trusted: None });
             }
             if click.synthetic {
-                guard.permit(&aimed.target)?;
+                self.permit(frame, Some(&aimed.target)).await?;
                 let steps: Vec<_> =
                     click_steps(aimed.point, click.button, count).iter().map(Pointer::for_page).collect();
                 let args = json!({ "handle": aimed.element.handle, "steps": steps, "keys": modifiers });
@@ -135,10 +135,7 @@ impl Call {
 
     async fn press_at(&self, aimed: &Aimed, button: Button, count: u8, modifiers: Modifiers) -> Result<()> {
         let Aimed { element: Element { frame, .. }, target, .. } = aimed;
-        if let Err(refusal) = self.terms.guard.permit(target) {
-            self.js_do(frame, "stopWatchingInput", Value::Null).await?;
-            return Err(refusal);
-        }
+        self.permit(frame, Some(target)).await?;
         self.send_input(frame, self.pointer_on(aimed, |at| click_steps(at, button, count), modifiers)).await?;
         match self.settle(frame).await? {
             // The page saw nothing of this press, so it may be tried again.

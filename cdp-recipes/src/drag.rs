@@ -107,7 +107,7 @@ impl Call {
         let frame = &start.element.frame;
         // A drag that goes nowhere is a click.
         if (start.point.x - end.point.x).hypot(start.point.y - end.point.y) < 10.0 && !end_moved {
-            self.terms.guard.permit(&start.target)?;
+            self.permit(frame, Some(&start.target)).await?;
         }
 
         self.js_do(frame, "noteArrangement", start.element.arg()).await?;

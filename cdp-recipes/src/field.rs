@@ -126,7 +126,7 @@ impl Call {
             button: Option<Handle>,
         }
         let found: Submitter = self.js(&field.element.frame, "submitter", field.element.arg()).await?;
-        found.presses.iter().try_for_each(|target| self.terms.guard.permit(target))?;
+        self.permit(&field.element.frame, found.presses.as_ref()).await?;
         Ok(found.button)
     }
 

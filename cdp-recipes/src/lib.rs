@@ -53,7 +53,7 @@ mod wait;
 mod webmcp;
 
 pub use bidi::{Bidi, BidiTab};
-pub use call::{Call, Guard, Pressable, Terms};
+pub use call::{Approval, Call, Guard, Pressable, Terms};
 pub use cdp::{Connection, Listener, Session};
 pub use clipboard::Clipboard;
 pub use driver::DriverKind;

@@ -90,7 +90,7 @@ impl Call {
         let has = |key: &str| strokes.iter().any(|stroke| stroke.key == key);
         self.prepare_for_input(frame).await?;
         let focus: Focus = self.js(frame, "aimKeys", json!({ "enter": has("Enter"), "space": has(" ") })).await?;
-        focus.presses.iter().try_for_each(|target| self.terms.guard.permit(target))?;
+        self.permit(frame, focus.presses.as_ref()).await?;
         self.send_input(frame, self.keys(frame, strokes)).await?;
         if self.settle(frame).await?.is_some_and(|arrival| !arrival.keyed) {
             return Err(Code::InputNotDelivered.error("The page saw no key."));

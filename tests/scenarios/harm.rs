@@ -1,10 +1,11 @@
 //! Input is sent once, the guard sees every press, and the person's clipboard stays theirs.
 
-use abb_tests::{Rig, eventually};
+use abb_tests::{Rig, eventually, text};
 use serde_json::json;
 
 on_every_driver!(terminals, the_agents_clipboard);
 on_both_links!(the_clipboard_beside_raw_clients_and_the_person);
+by!([port, relay, firefox]: an_approval_is_for_one_element("risk = 'ask'\ndetach_after_ms = 300", &[]));
 
 async fn terminals(rig: &Rig) {
     let command = |value: &str| json!({ "selector": "textarea", "value": value, "submit": true });
@@ -86,4 +87,45 @@ async fn the_clipboard_beside_raw_clients_and_the_person(rig: &Rig) {
     }
     eventually("their copy", async || (rig.desktop.clipboard().await == "from-the-page").then_some(())).await;
     assert_eq!(rig.ok("clipboard", json!({})).await["value"], "the agent's, ");
+}
+
+/// The id of the question that waits, once that is another than this.
+async fn question_after(rig: &Rig, earlier: &str) -> String {
+    let waiting = async || rig.abb.status().await["waiting"][0]["id"].as_str().map(str::to_owned);
+    eventually("a question", async || waiting().await.filter(|id| id != earlier)).await
+}
+
+async fn an_approval_is_for_one_element(rig: &Rig) {
+    rig.open("rows.html").await;
+    let second = json!({ "text": "Delete", "index": 1 });
+    for change in ["list.append(list.firstChild)", "rebuild(['Cy', 'Ada', 'Bob'])", "reuse(['Bob', 'Cy', 'Ada'])"] {
+        let person = async {
+            let first = question_after(rig, "").await;
+            rig.page("rows", change).await;
+            rig.abb.cli(&["approve", &first]).await;
+            rig.abb.cli(&["decline", &question_after(rig, &first).await]).await;
+        };
+        let (refusal, ()) = tokio::join!(rig.fails("click", second.clone(), "destructive_action_blocked"), person);
+        assert_eq!(
+            (text(&refusal["approval"]), rig.page("rows", "deleted").await),
+            ("declined", json!([])),
+            "{change}"
+        );
+    }
+    for (change, asks_again) in [("true", false), ("location.reload()", true)] {
+        let person = async {
+            let first = question_after(rig, "").await;
+            if rig.link.is_cdp() {
+                rig.await_detached("rows").await;
+            }
+            rig.page("rows", change).await;
+            rig.until("rows", "deleted.length === 0 && Boolean(rebuild)").await;
+            rig.abb.cli(&["approve", &first]).await;
+            if asks_again {
+                rig.abb.cli(&["approve", &question_after(rig, &first).await]).await;
+            }
+        };
+        tokio::join!(rig.ok("click", second.clone()), person);
+        assert_eq!(rig.page("rows", "deleted").await, json!([if asks_again { "Bob" } else { "Cy" }]));
+    }
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use cdp_recipes::{Call, Code, Page, Result, Terms};
+use cdp_recipes::{Approval, Call, Code, Page, Result, Terms};
 use futures::future::BoxFuture;
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -15,6 +15,15 @@ const MAX_REATTACHES: usize = 2;
 
 /// Without its own type, so that the binary has one copy of the pipeline and not one for each action.
 type Recipe<'a> = dyn Fn(Arc<Call>) -> BoxFuture<'a, Result<Value>> + Send + Sync + 'a;
+
+/// What one run of a recipe leaves for the next.
+#[derive(Default)]
+struct Earlier {
+    /// It lost its driver at a point from which another can go on.
+    resumes: bool,
+    refused: Option<Approval>,
+    approved: Vec<Approval>,
+}
 
 /// Gives back a claim that was taken for one call.
 struct Lease<'a>(&'a Tab, &'a str);
@@ -46,34 +55,31 @@ impl Work {
         tab.visit(self.agent(), self.action.facts.writes)?;
         let leased = self.common.lease && tab.owner().as_deref() != Some(self.agent());
         let _lease = if leased { self.claim(chosen).map(|()| Some(Lease(tab, self.agent())))? } else { None };
-        let (mut approved, mut reattaches, mut resumes) = (None, 0, false);
+        let (mut earlier, mut reattaches) = (Earlier::default(), 0);
         loop {
             let turn = tab.turn(self.own_deadline()).await?;
-            let page_then = || tab.page().map(|page| page.shown_url());
-            // An approval is for that button on that page.
-            let target = approved
-                .take()
-                .filter(|(_, url)| *url == page_then() || page_then().is_none())
-                .map(|(target, _)| target);
-            let error = match self.run_recipe(chosen, recipe, target, &mut resumes).await {
+
+            let error = match self.run_recipe(chosen, recipe, &mut earlier).await {
                 Err(error) => error,
                 done => return done,
             };
             // What may have arrived is never sent again.
             let is_untouched = !error.details().contains_key("delivered");
-            resumes &= error.code == Code::TabGone;
+            earlier.resumes &= error.code == Code::TabGone;
             match error.code {
                 Code::DestructiveActionBlocked if is_untouched && self.gateway.config.risk == Risk::Ask => {
-                    approved = error.details().get("target").map(|target| (target.clone(), page_then()));
                     drop(turn);
                     self.get_approval(chosen, error).await?;
+                    earlier.approved.extend(earlier.refused.take());
                 }
                 Code::TabDiscarded | Code::TabUnresponsive if is_untouched && self.common.auto_activate => {
                     return self.run_while_shown(chosen, recipe).await;
                 }
                 Code::TabGone if self.has_outlived_debugger(chosen).await => {
                     let facts = self.action.facts;
-                    if !(resumes || !facts.writes || (facts.presses && is_untouched)) || reattaches == MAX_REATTACHES {
+                    if !(earlier.resumes || !facts.writes || (facts.presses && is_untouched))
+                        || reattaches == MAX_REATTACHES
+                    {
                         let mut dropped = error
                             .with_code(Code::DebuggerBusy)
                             .with_hint("Look at the page: the next call attaches again.");
@@ -92,7 +98,7 @@ impl Work {
         let front = link.front().await?;
         link.activate(&chosen.tab.key(), false).await?;
         let outcome = match self.await_load(chosen).await {
-            Ok(()) => self.run_recipe(chosen, recipe, None, &mut false).await,
+            Ok(()) => self.run_recipe(chosen, recipe, &mut Earlier::default()).await,
             Err(error) => Err(error),
         };
         link.put_back(&front).await?;
@@ -101,19 +107,18 @@ impl Work {
         Ok(data)
     }
 
-    /// `resumes` says whether this goes on with a call that lost its driver, and then whether another could.
     async fn run_recipe(
         self: &Arc<Self>,
         chosen: &Chosen,
         recipe: &Recipe<'_>,
-        approved: Option<Value>,
-        resumes: &mut bool,
+        earlier: &mut Earlier,
     ) -> Result<Value> {
         let page = self.page(chosen).await?;
         self.action.check_driver(page.driver_kind(), &chosen.browser)?;
-        let guard = Arc::new(RiskGuard { risk: self.gateway.config.risk, forced: self.forced(), approved });
+        let guard = Arc::new(RiskGuard { risk: self.gateway.config.risk, forced: self.forced() });
         let mut terms = Terms::new(self.agent(), self.own_deadline(), guard);
-        (terms.resumes, terms.clipboard) = (*resumes, self.gateway.agents.clipboard(self.agent()));
+        (terms.resumes, terms.clipboard) = (earlier.resumes, self.gateway.agents.clipboard(self.agent()));
+        terms.approved.clone_from(&earlier.approved);
         let call = Arc::new(page.begin(terms));
         let run = call.bounded(async {
             self.note_for_playbook(&page, &call).await;
@@ -138,7 +143,7 @@ impl Work {
         if let (Ok(data), Some(copied)) = (&mut outcome, call.copied()) {
             crate::reply::merge(data, json!({ "copied": copied }));
         }
-        *resumes = call.is_resumable();
+        (earlier.resumes, earlier.refused) = (call.is_resumable(), call.refused());
         // Last, so that nothing of the reply waits behind it.
         self.mark_as_worked_in(&chosen.tab, &call);
         outcome

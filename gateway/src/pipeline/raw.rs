@@ -33,7 +33,7 @@ impl Work {
     }
 
     pub async fn raw_call(self: &Arc<Self>, chosen: &Chosen) -> Result<Call> {
-        let ungraded = Arc::new(RiskGuard { risk: Risk::Off, forced: false, approved: None });
+        let ungraded = Arc::new(RiskGuard { risk: Risk::Off, forced: false });
         let mut terms = Terms::new(self.agent(), self.deadline, ungraded);
         terms.clipboard = self.gateway.agents.clipboard(self.agent());
         Ok(self.raw_page(chosen).await?.begin(terms))

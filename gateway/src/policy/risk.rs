@@ -17,8 +17,6 @@ pub enum Risk {
 pub struct RiskGuard {
     pub risk: Risk,
     pub forced: bool,
-    /// What the person has approved, as the refusal told of it.
-    pub approved: Option<serde_json::Value>,
 }
 
 fn is_destructive_label(label: &str) -> bool {
@@ -38,12 +36,7 @@ impl Guard for RiskGuard {
     }
 
     fn permit(&self, target: &Pressable) -> Result<()> {
-        let is_approved = self.approved.as_ref().is_some_and(|approved| *approved == serde_json::json!(target));
-        if self.risk == Risk::Off
-            || (self.risk == Risk::Force && self.forced)
-            || is_approved
-            || !self.is_destructive(target)
-        {
+        if self.risk == Risk::Off || (self.risk == Risk::Force && self.forced) || !self.is_destructive(target) {
             return Ok(());
         }
         let error = Code::DestructiveActionBlocked
