@@ -183,21 +183,29 @@ export async function focusField({ handle, select }) {
   return readField({ handle });
 }
 
-/** What these keys would press, with the focus where it is. @param {{enter: boolean, space: boolean}} keys */
-export function aimKeys({ enter, space }) {
+/** What these keys would press, with the focus where it is.
+ * @param {{enter?: boolean, space?: boolean, accessKey?: string}} keys */
+export function pressedByKeys({ enter, space, accessKey }) {
   const el = focusedElement() ?? document.documentElement;
   const role = roleOf(el);
   let pressed = null;
   const active = document.getElementById(el.getAttribute('aria-activedescendant') ?? '');
-  if ((enter || space) && active && !el.matches('input,textarea')) {
+  if (accessKey) {
+    pressed = allElements().findLast((each) => each.getAttribute('accesskey')?.toLowerCase() === accessKey);
+  } else if ((enter || space) && active && !el.matches('input,textarea')) {
     pressed = active;
   } else if (enter && el instanceof HTMLInputElement && role !== 'button') {
     pressed = defaultButton(el);
   } else if ((enter || space) && el !== document.body && !/^(lines?|editor|proxy|terminal)$/.test(kindOf(el))) {
     pressed = WIDGET_ROLES.has(role) || !controlAround(el) ? el : null;
   }
+  return pressed ? pressable(pressed) : null;
+}
+
+/** @param {Parameters<typeof pressedByKeys>[0]} keys */
+export function aimKeys(keys) {
   watchInput();
-  return { label: describe(el), presses: pressed && pressable(pressed) };
+  return { label: describe(focusedElement() ?? document.documentElement), presses: pressedByKeys(keys) };
 }
 
 /** @param {Element} field */

@@ -105,8 +105,10 @@ impl Call {
         let start = self.aim_at_end(&from, Needs::CLICK).await?;
         let end_moved = place(&end).await? != place_before;
         let frame = &start.element.frame;
-        // A drag that goes nowhere is a click.
-        if (start.point.x - end.point.x).hypot(start.point.y - end.point.y) < 10.0 && !end_moved {
+        // A drag that goes nowhere, or ends on what it began on, is a click.
+        let pair = json!({ "one": start.target.handle, "other": end.target.handle });
+        let is_short = (start.point.x - end.point.x).hypot(start.point.y - end.point.y) < 10.0 && !end_moved;
+        if is_short || (end.element.frame == *frame && self.js(frame, "areOneElement", pair).await?) {
             self.permit(frame, Some(&start.target)).await?;
         }
 

@@ -39,7 +39,21 @@ pub struct Pressed {
     target: String,
 }
 
+/// Those of the keys that can press something, in the form of `pressedByKeys`. None where there are none.
+fn pressing(strokes: &[Stroke]) -> Option<Value> {
+    let [enter, space] = ["Enter", " "].map(|key| strokes.iter().any(|stroke| stroke.key == key));
+    let access_key = strokes.iter().find(|stroke| stroke.modifiers.alt && stroke.key.trim().chars().count() == 1);
+    let access_key = access_key.map(|stroke| stroke.key.to_lowercase());
+    (enter || space || access_key.is_some()).then(|| json!({ "enter": enter, "space": space, "accessKey": access_key }))
+}
+
 impl Call {
+    /// Passes where the guard allows what these keys would press.
+    pub(crate) async fn permit_keys(&self, frame: &Frame, strokes: &[Stroke]) -> Result<()> {
+        let Some(keys) = pressing(strokes) else { return Ok(()) };
+        self.permit(frame, self.js::<Option<Pressable>>(frame, "pressedByKeys", keys).await?.as_ref()).await
+    }
+
     pub async fn press(&self, press: Press) -> Result<Pressed> {
         let flags = [("Control+", press.ctrl), ("Shift+", press.shift), ("Alt+", press.alt), ("Meta+", press.meta)];
         let key = flags.iter().filter(|(_, on)| *on).map(|(name, _)| *name).collect::<String>() + &press.key;
@@ -87,9 +101,9 @@ impl Call {
             label: String,
             presses: Option<Pressable>,
         }
-        let has = |key: &str| strokes.iter().any(|stroke| stroke.key == key);
+
         self.prepare_for_input(frame).await?;
-        let focus: Focus = self.js(frame, "aimKeys", json!({ "enter": has("Enter"), "space": has(" ") })).await?;
+        let focus: Focus = self.js(frame, "aimKeys", pressing(strokes).unwrap_or(json!({}))).await?;
         self.permit(frame, focus.presses.as_ref()).await?;
         self.send_input(frame, self.keys(frame, strokes)).await?;
         if self.settle(frame).await?.is_some_and(|arrival| !arrival.keyed) {

@@ -6,7 +6,6 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use crate::driver::Route;
 use crate::field::{Content, Field, Kind, ReadBack};
 use crate::keyboard::Stroke;
 use crate::locate::Target;
@@ -88,6 +87,9 @@ impl Call {
         self.resume_from(None);
         self.prepare_for_input(frame).await?;
         self.js_do(frame, "focusField", field.element.arg()).await?;
+        // Ahead of the first key too, so that a refusal leaves the page as it was.
+        let strokes: Vec<_> = text.matches([' ', '\n', '\r']).filter_map(Stroke::of_key).collect();
+        self.permit_keys(frame, &strokes).await?;
         self.send_input(frame, self.put(field, text, None, Method::Keys)).await?;
         if self.settle(frame).await?.is_some_and(|arrival| !arrival.keyed) && !text.is_empty() {
             return Err(Code::InputNotDelivered.error("The page saw no key."));
@@ -206,20 +208,22 @@ impl Call {
     async fn put(&self, field: &Field, text: &str, html: Option<&str>, method: Method) -> Result<()> {
         let frame = &field.element.frame;
         if method == Method::Keys {
+            let mut focus = frame.clone();
             for character in text.chars() {
                 let stroke = Stroke::of_key(character.encode_utf8(&mut [0; 4])).filter(|_| character != '\t');
                 match stroke {
                     // Parts move on by themselves, so their separators are not typed.
                     _ if field.kind == Kind::Segments && !character.is_alphanumeric() => {}
                     Some(stroke) if character != '\n' || field.kind != Kind::Editor => {
-                        self.keys(frame, &[stroke]).await?
+                        self.permit_keys(&focus, std::slice::from_ref(&stroke)).await?;
+                        self.keys(&focus, &[stroke]).await?
                     }
                     // Enter would send a chat message, and Tab would leave the field.
-                    _ => self.insert_text(frame, character.encode_utf8(&mut [0; 4])).await?,
+                    _ => self.insert_text(&focus, character.encode_utf8(&mut [0; 4])).await?,
                 }
                 // Each key may move the focus, and it must not go into a frame that is out of reach.
                 if self.page.look(|state| state.frames.len() > 1) {
-                    self.focused().await?;
+                    focus = self.focused().await?.frame;
                 }
             }
             return Ok(());

@@ -3,7 +3,7 @@
 use abb_tests::{Rig, eventually, text};
 use serde_json::json;
 
-on_every_driver!(terminals, the_agents_clipboard);
+on_every_driver!(terminals, the_agents_clipboard, every_way_to_press_is_guarded);
 on_both_links!(the_clipboard_beside_raw_clients_and_the_person);
 by!([port, relay, firefox]: an_approval_is_for_one_element("risk = 'ask'\ndetach_after_ms = 300", &[]));
 
@@ -128,4 +128,24 @@ async fn an_approval_is_for_one_element(rig: &Rig) {
         tokio::join!(rig.ok("click", second.clone()), person);
         assert_eq!(rig.page("rows", "deleted").await, json!([if asks_again { "Bob" } else { "Cy" }]));
     }
+}
+
+async fn every_way_to_press_is_guarded(rig: &Rig) {
+    rig.open("account.html").await;
+    let blind = |value: &str| json!({ "text": "Delete account", "value": value, "allowNonInput": true });
+    for value in [" ", "\n", "a\r\nb"] {
+        let refusal = rig.fails("type", blind(value), "destructive_action_blocked").await;
+        assert!(refusal.get("delivered").is_none(), "{refusal}");
+    }
+    let moves_the_focus = json!({ "text": "Code", "value": "12 ", "method": "keys" });
+    rig.fails("type", moves_the_focus, "destructive_action_blocked").await;
+    rig.fails("key", json!({ "key": "Alt+d" }), "destructive_action_blocked").await;
+    if rig.can("drag").await {
+        let within = json!({ "fromX": 20, "fromY": 110, "toX": 150, "toY": 110 });
+        rig.fails("drag", within, "destructive_action_blocked").await;
+    }
+    rig.ok("type", blind("abc")).await;
+    assert_eq!(rig.page("account", "presses").await, 0);
+    rig.ok("type", json!({ "text": "Delete account", "value": "\n", "allowNonInput": true, "force": true })).await;
+    assert_eq!(rig.page("account", "presses").await, 1);
 }
