@@ -89,7 +89,8 @@ impl Recorder {
 
     /// None where this call is not to be recorded.
     pub fn draft(&self, agent: &str, action: &Action, [own, common]: [&Value; 2]) -> Option<Draft> {
-        let is_a_step = (action.facts.reach.takes_a_tab() || ["save", "clipboard"].contains(&action.name)) && !LEFT_OUT.contains(&action.name);
+        let is_a_step = (action.facts.reach.takes_a_tab() || ["save", "clipboard"].contains(&action.name))
+            && !LEFT_OUT.contains(&action.name);
         if !self.0.lock().unwrap().contains_key(agent) || !is_a_step || own["dryRun"] == true {
             return None;
         }
