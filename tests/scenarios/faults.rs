@@ -9,11 +9,11 @@ on_both_links!(
     idle_and_killed("detach_after_ms = 500", &[]),
     frozen("detach_after_ms = 300", &[]),
     discarded("detach_after_ms = 300", &[abb_tests::Rig::NEIGHBOUR]),
-    crashed_and_hung,
+    crashed_and_hung("", abb_tests::Rig::UNSHARED),
     code_for_a_busy_page,
-    an_unregistered_scheme,
+    an_unregistered_scheme("", abb_tests::Rig::UNSHARED),
     a_hundred_tabs("", &[abb_tests::Rig::NEIGHBOUR]),
-    gone_with_its_browser,
+    gone_with_its_browser("", abb_tests::Rig::UNSHARED),
     the_link_drops_mid_click
 );
 

@@ -1,23 +1,21 @@
 //! What a user can rely on, through the built binary.
 
-/// Runs each scenario in each of these ways, and then checks that the person saw nothing of it.
+/// Runs each scenario in each of these ways. It may name a config and the arguments of a browser of its own.
 macro_rules! by {
     ($ways:tt: $($scenario:ident $(($config:expr, $args:expr))?),* $(,)?) => { $(
         mod $scenario {
-            async fn run(link: abb_tests::Link) {
+            fn run(link: abb_tests::Link) {
                 let settings: &[(&str, &[&str])] = &[$(($config, $args),)? ("", &[])];
-                let mut rig = abb_tests::Rig::start(link, settings[0].0, settings[0].1).await;
-                super::$scenario(&mut rig).await;
-                rig.assert_undisturbed().await;
+                abb_tests::pool::run(link, settings[0].0, settings[0].1, async |rig| super::$scenario(rig).await);
             }
 
             by!(@tests $ways);
         }
     )* };
     (@tests [$($way:ident),*]) => { $(
-        #[tokio::test(flavor = "multi_thread", worker_threads = 1)]
-        async fn $way() {
-            run(by!(@link $way)).await;
+        #[test]
+        fn $way() {
+            run(by!(@link $way));
         }
     )* };
     (@link port) => { abb_tests::Link::Port };

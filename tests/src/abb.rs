@@ -34,17 +34,21 @@ impl Abb {
     pub fn new(config: &str) -> Self {
         let folder = tempfile::Builder::new().prefix("abb-test-").tempdir().unwrap();
         let this = Self { folder, http: reqwest::Client::builder().no_proxy().build().unwrap() };
-        std::fs::create_dir(this.home()).unwrap();
-        std::fs::create_dir(this.downloads()).unwrap();
-        std::fs::create_dir(this.user()).unwrap();
-        let folders = format!("XDG_DOWNLOAD_DIR=\"{}\"\n", this.downloads().display());
-        std::fs::write(this.folder.path().join("user-dirs.dirs"), folders).unwrap();
+        this.furnish(config);
+        this
+    }
+
+    pub(crate) fn furnish(&self, config: &str) {
+        std::fs::create_dir_all(self.home()).unwrap();
+        std::fs::create_dir_all(self.downloads()).unwrap();
+        std::fs::create_dir_all(self.user()).unwrap();
+        let folders = format!("XDG_DOWNLOAD_DIR=\"{}\"\n", self.downloads().display());
+        std::fs::write(self.folder.path().join("user-dirs.dirs"), folders).unwrap();
         std::fs::write(
-            this.home().join("config.toml"),
+            self.home().join("config.toml"),
             format!("port = 0\nbrowser_args = {:?}\n{config}", Self::BROWSER_ARGS),
         )
         .unwrap();
-        this
     }
 
     /// `ABB_PROGRAM` names an installed one.

@@ -18,6 +18,10 @@ use crate::{Abb, eventually, text};
 pub(crate) struct Process(Child, Signal);
 
 impl Process {
+    pub fn id(&self) -> u32 {
+        self.0.id()
+    }
+
     pub fn start(command: &mut Command, signal: Signal) -> Self {
         let child = command.process_group(0).stdin(Stdio::null()).stderr(Stdio::null()).spawn();
         Self(
@@ -38,7 +42,8 @@ impl Drop for Process {
 
 pub struct Desktop {
     pub display: String,
-    _processes: [Process; 2],
+    /// The window manager, and the display.
+    pub(crate) processes: [Process; 2],
 }
 
 impl Desktop {
@@ -58,7 +63,7 @@ impl Desktop {
         assert!(
             BufReader::new(manager.0.stdout.take().unwrap()).lines().any(|line| line.is_ok_and(|line| line == "up"))
         );
-        Self { display, _processes: [manager, server] }
+        Self { display, processes: [manager, server] }
     }
 
     /// As the person would, in another program. They have also selected it, for a middle click to paste.

@@ -15,6 +15,10 @@ pub enum Link {
 }
 
 impl Link {
+    pub(crate) fn config(self, more: &str) -> String {
+        format!("{}{more}", if self == Self::Scripting { "driver = 'scripting'\n" } else { "" })
+    }
+
     pub fn has_extension(self) -> bool {
         matches!(self, Self::Relay | Self::Scripting)
     }
@@ -48,9 +52,13 @@ impl Rig {
     /// Among the browser's arguments, it loads `fixtures/neighbour`.
     pub const NEIGHBOUR: &str = "neighbour";
 
-    /// `127.0.0.1` and `localhost` are granted; `denied.localhost` is not.
+    /// As the browser's only argument, it changes nothing, but keeps that browser from other scenarios.
+    pub const UNSHARED: &[&str] = &["--no-first-run"];
+    /// `denied.localhost` is not among them.
+    pub(crate) const GRANTED: [&str; 2] = ["127.0.0.1", "localhost"];
+
     pub async fn start(link: Link, config: &str, browser_args: &[&str]) -> Self {
-        let config = format!("{}{config}", if link == Link::Scripting { "driver = 'scripting'\n" } else { "" });
+        let config = link.config(config);
         let (abb, site, desktop) = (Abb::new(&config), Fixtures::start().await, Desktop::start().await);
         let (mut extensions, mut args): (Vec<_>, Vec<_>) =
             browser_args.iter().map(|arg| (*arg).to_owned()).partition(|arg| arg == Self::NEIGHBOUR);
@@ -66,17 +74,19 @@ impl Rig {
             _ => Browser::start(&desktop, &abb.folder.path().join("chromium"), &args).await,
         };
         let rig = Self { link, site, browser, abb, desktop, args };
-        match link {
-            Link::Port => drop(rig.abb.cli(&["connect"]).await),
-            Link::Firefox => {
-                drop(rig.abb.cli(&["connect", &format!("ws://127.0.0.1:{}/session", rig.browser.port)]).await)
-            }
-            _ => {}
-        }
-        rig.await_browsers(1).await;
-        rig.allow(&["127.0.0.1", "localhost"]).await;
+        rig.link_up().await;
+        rig.allow(&Self::GRANTED).await;
         rig.browser.settle_in().await;
         rig
+    }
+
+    pub(crate) async fn link_up(&self) {
+        match self.link {
+            Link::Port => self.abb.cli(&["connect"]).await,
+            Link::Firefox => self.abb.cli(&["connect", &format!("ws://127.0.0.1:{}/session", self.browser.port)]).await,
+            _ => self.abb.cli(&["health"]).await,
+        };
+        self.await_browsers(1).await;
     }
 
     pub async fn await_browsers(&self, count: usize) {
