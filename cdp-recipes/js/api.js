@@ -1,8 +1,37 @@
 // The functions that a driver may call, by name and with JSON arguments.
-import { aim, aimAtPoint, bringIntoView, outOfFrame, surfaceOf } from './aim.js';
-import { inputSoFar, noteArrangement, rearranged, stopWatchingInput } from './arrival.js';
-import { useAgentsClipboard } from './clipboard.js';
-import { Refusal, adoptRoots, boxOf, gatherHosts, gatheredHosts, openClosedRoots, rootsToAsk } from './dom.js';
+
+import { Refusal, adoptRoots, boxOf, gatherHosts, gatheredHosts, openClosedRoots, rootsToAsk } from './base/dom.js';
+import { pace } from './base/driver.js';
+import { aim, aimAtPoint, bringIntoView, outOfFrame, surfaceOf } from './element/aim.js';
+import { areOneElement, portraits } from './element/lasting.js';
+import { isPresented, locate, resolve, search } from './element/locate.js';
+import { adoptListening, askWhoListens, isQuickToWalk, walk } from './element/walk.js';
+import { inputSoFar, noteArrangement, rearranged, stopWatchingInput } from './page/arrival.js';
+import { adoptChooser } from './page/chooser.js';
+import { cancelCaretScroll, followFocus } from './page/focus.js';
+import {
+  adoptFrame,
+  awaitGreeting,
+  expectGreeting,
+  frameAt,
+  frameBox,
+  greetParent,
+  guessFrame,
+  strayFrames,
+  viewport,
+} from './page/frames.js';
+import { EPOCH, printOf, takeOverIds } from './page/identity.js';
+import { mark, ownTitle } from './page/marks.js';
+import { framesFlow, nextFrame, twoFrames } from './page/pace.js';
+import { catchPopups, postForm } from './page/popups.js';
+import { nextChange, quietMs, settle } from './page/settle.js';
+import { baseAddress, beginFetch, endFetch, readFetch } from './recipes/files/fetch.js';
+import { media } from './recipes/files/media.js';
+import { unveilFrames, veilFrames } from './recipes/files/print.js';
+import { storage } from './recipes/files/stores.js';
+import { checkFileInput, deliverFiles, stagePart, unstage, uploadWay } from './recipes/files/upload.js';
+import { useAgentsClipboard } from './recipes/input/clipboard.js';
+import { insertText } from './recipes/input/edit.js';
 import {
   aimAtField,
   aimKeys,
@@ -16,27 +45,8 @@ import {
   requireValidForm,
   setDirectly,
   submitter,
-} from './fields.js';
-import { paste, textOfHtml } from './paste.js';
-import { baseAddress, beginFetch, endFetch, readFetch } from './fetch.js';
-import { cancelCaretScroll, followFocus } from './focus.js';
-import {
-  adoptFrame,
-  awaitGreeting,
-  expectGreeting,
-  frameAt,
-  frameBox,
-  greetParent,
-  guessFrame,
-  strayFrames,
-  viewport,
-} from './frames.js';
-import { EPOCH, printOf, takeOverIds } from './identity.js';
-import { blocker, inspect } from './inspect.js';
-import { insertText, playKeys } from './keys.js';
-import { isPresented, locate, resolve, search } from './locate.js';
-import { mark, ownTitle } from './marks.js';
-import { media } from './media.js';
+} from './recipes/input/fields.js';
+import { playKeys } from './recipes/input/keys.js';
 import {
   findOption,
   listGone,
@@ -46,21 +56,15 @@ import {
   selectNative,
   selectedNative,
   showsChoice,
-} from './options.js';
-import { framesFlow, nextFrame, pace, twoFrames } from './pace.js';
-import { catchPopups, postForm } from './popups.js';
-import { areOneElement, portraits } from './portrait.js';
-import { unveilFrames, veilFrames } from './print.js';
-import { countShown, frameInfo, links, read } from './read.js';
-import { findScroller, scrollState, scrollStep, scrollToText } from './scroll.js';
-import { nextChange, quietMs, settle } from './settle.js';
-import { storage } from './stores.js';
-import { aimSynthetic, clickSynthetic, highlight, playNativeDrag, playPointer } from './synthetic.js';
-import { adoptChooser, checkFileInput, deliverFiles, stagePart, unstage, uploadWay } from './upload.js';
-import { adoptListening, askWhoListens, isQuickToWalk, walk } from './walk.js';
-import { callTool, listTools } from './webmcp.js';
+} from './recipes/input/options.js';
+import { paste, textOfHtml } from './recipes/input/paste.js';
+import { findScroller, scrollState, scrollStep, scrollToText } from './recipes/input/scroll.js';
+import { aimSynthetic, clickSynthetic, highlight, playNativeDrag, playPointer } from './recipes/input/synthetic.js';
+import { callTool, listTools } from './recipes/input/webmcp.js';
+import { blocker, inspect } from './recipes/seeing/inspect.js';
+import { countShown, frameInfo, links, read } from './recipes/seeing/read.js';
 
-/** @typedef {import('./locate.js').Handle} Handle */
+/** @typedef {import('./element/locate.js').Handle} Handle */
 
 /** @type {Record<string, (args: any) => unknown>} */
 const FUNCTIONS = {
@@ -78,7 +82,7 @@ const FUNCTIONS = {
   ...{ adoptChooser, deliverFiles, stagePart, unstage, uploadWay, useAgentsClipboard },
   checkFileInput: (target) => void checkFileInput(target),
 
-  /** @param {{marked: Handle[], query?: import('./locate.js').Query, boxes?: boolean, idsOnly?: boolean}} request */
+  /** @param {{marked: Handle[], query?: import('./element/locate.js').Query, boxes?: boolean, idsOnly?: boolean}} request */
   walk({ marked, query, boxes, idsOnly }) {
     if (pace.standsIn) askWhoListens();
     const hits = query ? search(query).map(({ el }) => el) : [];

@@ -1,0 +1,124 @@
+// Shows the person that an agent works here: a title prefix, a dot on the favicon, and a cursor.
+// It is drawn a moment after a call, so no call waits for it, and it ends by its own timer.
+
+import { unobserved } from './settle.js';
+
+/** @typedef {{text: string | null, color: string, ttlMs: number, point?: {x: number, y: number}, atOnce?: boolean}} Mark */
+
+/** An invisible character on each side tells the prefix from the page's own title. */
+const MARK_EDGE = '\u2063';
+const MARK_DELAY_MS = 60;
+const MARK_INTERVAL_MS = 400;
+const CURSOR_MS = 2000;
+const MAX_ICON_BYTES = 200_000;
+const ICON_START = 'data:image/svg+xml;abb-mark,';
+
+/** @type {Mark | null} */
+let wantedMark = null;
+let [drawTimer, markTimer, cursorTimer, lastDrawn] = [0, 0, 0, -Infinity];
+/** @type {Map<HTMLLinkElement, string>} The page's own icons, each with the `rel` that it had. */
+const hiddenIcons = new Map();
+/** @type {{href?: string, data?: string}} */
+let pageIcon = {};
+/** @type {HTMLLinkElement | undefined} */
+let markIcon;
+/** @type {HTMLElement | undefined} */
+let cursorDot;
+const headWatcher = new MutationObserver(drawSoon);
+
+export const ownTitle = () => document.title.replace(/\u2063[^\u2063]*\u2063 ?/g, '');
+
+/** Never at once: a page that puts its title back in an observer would loop with this one for ever. */
+function drawSoon() {
+  drawTimer ||= window.setTimeout(
+    () => drawMark(wantedMark),
+    Math.max(MARK_DELAY_MS, lastDrawn + MARK_INTERVAL_MS - performance.now()),
+  );
+}
+
+/** Only an icon of the page's own origin can be read without asking another site. @param {string} href */
+async function readIcon(href) {
+  const reading = (pageIcon = { href, data: '' });
+  if (URL.parse(href)?.origin !== location.origin && !href.startsWith('data:image/')) return;
+  const answer = await fetch(`${href.split('#')[0]}#abb-mark`, { cache: 'force-cache', mode: 'same-origin' });
+  const blob = await answer.blob();
+  if (!answer.ok || blob.size > MAX_ICON_BYTES || !/^image\/[\w.+-]+$/.test(blob.type)) return;
+  const bytes = new Uint8Array(await blob.arrayBuffer());
+  reading.data = `data:${blob.type};base64,${Reflect.get(bytes, 'toBase64').call(bytes)}`;
+  drawSoon();
+}
+
+/** @param {string | undefined} color */
+function drawIcon(color) {
+  if (!color) {
+    for (const [link, rel] of hiddenIcons) link.rel = rel;
+    hiddenIcons.clear();
+    return markIcon?.remove();
+  }
+  for (const link of document.head.querySelectorAll('link')) {
+    if (link === markIcon || !link.relList.contains('icon')) continue;
+    hiddenIcons.set(link, link.rel);
+    link.rel = 'abb-icon';
+  }
+  for (const link of hiddenIcons.keys()) if (!link.isConnected) hiddenIcons.delete(link);
+  const [own] = hiddenIcons.keys();
+  if (own && own.href !== pageIcon.href) readIcon(own.href).catch(() => {});
+  const [under, center, radius] = pageIcon.data
+    ? [`<image href="${pageIcon.data}" width="32" height="32"/>`, 22, 9]
+    : ['', 16, 11];
+  const dot = `<circle cx="${center}" cy="${center}" r="${radius}" fill="${color}" stroke="#fff" stroke-width="2"/>`;
+  const href =
+    ICON_START + encodeURIComponent(`<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 32 32">${under}${dot}</svg>`);
+  markIcon ??= Object.assign(document.createElement('link'), { rel: 'icon' });
+  if (markIcon.href !== href) markIcon.href = href;
+  if (!markIcon.isConnected) document.head.append(markIcon);
+}
+
+/** @param {{x: number, y: number}} point @param {string} color */
+function drawCursor({ x, y }, color) {
+  cursorDot ??= Object.assign(document.createElement('abb-cursor'), { popover: 'manual', inert: true });
+  cursorDot.style.cssText = `all: initial; position: fixed; left: ${x - 11}px; top: ${y - 11}px; width: 18px; height: 18px;
+    border: 2px solid #fff; border-radius: 50%; background: ${color}; opacity: 0.75; pointer-events: none`;
+  // Outside the body, which is all that a snapshot reads; as a popover, above the page's own dialogs.
+  document.documentElement.append(cursorDot);
+  cursorDot.showPopover();
+  clearTimeout(cursorTimer);
+  cursorTimer = window.setTimeout(hideCursor, CURSOR_MS);
+}
+
+export function hideCursor() {
+  if (wantedMark) wantedMark.point = undefined;
+  if (cursorDot?.isConnected) unobserved(() => cursorDot?.remove());
+}
+
+/** @param {Mark | null} shown */
+function drawMark(shown) {
+  clearTimeout(drawTimer);
+  [drawTimer, lastDrawn] = [0, performance.now()];
+  headWatcher.disconnect();
+  if (!shown) hideCursor();
+  if (!document.head) return;
+  unobserved(() => {
+    const title = shown?.text ? `${MARK_EDGE}[${shown.text}]${MARK_EDGE} ${ownTitle()}`.trim() : ownTitle();
+    if (document.title !== title) document.title = title;
+    drawIcon(shown?.color);
+    if (shown?.point) drawCursor(shown.point, shown.color);
+  });
+  if (!shown) return;
+  shown.point = undefined;
+  headWatcher.observe(document.head, { subtree: true, childList: true, characterData: true });
+}
+
+/** Leaves the page as it is without marks, until `showMarkAgain` or the next call's mark. */
+export const hideMark = () => drawMark(null);
+export const showMarkAgain = () => void (wantedMark && drawSoon());
+
+/** @param {Mark | null} next */
+export function mark(next) {
+  if (next) next.point ??= wantedMark?.point;
+  wantedMark = next;
+  clearTimeout(markTimer);
+  if (next) markTimer = window.setTimeout(mark, next.ttlMs, null);
+  if (next && !next.atOnce) drawSoon();
+  else drawMark(next);
+}

@@ -1,0 +1,9 @@
+//! TODO
+
+pub mod address;
+pub mod clock;
+pub mod error;
+pub mod geometry;
+pub mod headers;
+pub mod json;
+pub mod secrets;

@@ -1,0 +1,5 @@
+//! TODO
+
+pub mod multiplexer;
+pub mod refusal;
+pub mod session;

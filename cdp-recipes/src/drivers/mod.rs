@@ -1,0 +1,5 @@
+//! TODO
+
+pub mod bidi;
+pub mod cdp;
+pub mod scripting;

@@ -1,0 +1,4 @@
+//! TODO
+
+pub mod driver;
+pub mod events;

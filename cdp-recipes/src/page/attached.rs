@@ -1,0 +1,147 @@
+//! An attached tab, and what is remembered of it while it is not.
+
+use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, Mutex};
+
+use tokio::time::Instant;
+
+use crate::base::error::{Code, Error, Result};
+use crate::driver::capability::DriverKind;
+use crate::driver::clipboard::Clip;
+use crate::driver::events::{Dialog, Frame, Popup};
+use crate::driver::settings::Sites;
+use crate::driver::state::{TabState, check_frame};
+use crate::driver::traits::Driver;
+use crate::page::marks::Posted;
+use crate::page::memory::Memory;
+
+/// A tab with a driver attached.
+pub struct Page {
+    pub(crate) driver: Box<dyn Driver>,
+    pub(crate) memory: Arc<Memory>,
+    pub(crate) sites: Arc<dyn Sites>,
+    /// No call has taken the memory over yet.
+    pub(crate) is_new: AtomicBool,
+    pub(crate) clips: Mutex<Vec<crate::page::attached::Shared>>,
+    pub(crate) posted_mark: Mutex<Option<Posted>>,
+    /// When the cursor may last have been drawn, unless it has been taken away since.
+    pub(crate) cursor_since: Mutex<Option<Instant>>,
+}
+
+impl Page {
+    pub(crate) fn driven_by(driver: impl Driver + 'static, memory: Arc<Memory>, sites: Arc<dyn Sites>) -> Self {
+        Self {
+            driver: Box::new(driver),
+            memory,
+            sites,
+            is_new: true.into(),
+            posted_mark: Mutex::default(),
+            clips: Mutex::default(),
+            cursor_since: Some(Instant::now()).into(),
+        }
+    }
+
+    pub fn driver_kind(&self) -> DriverKind {
+        self.driver.kind()
+    }
+
+    /// Stops spending the browser's time on the tab. The next call wakes it again.
+    pub fn rest(&self) {
+        self.driver.rest();
+    }
+
+    pub async fn detach(&self) {
+        self.driver.detach().await;
+    }
+
+    /// Why the tab can no longer be driven, once that is so.
+    pub fn ended(&self) -> Option<Error> {
+        self.look(|state| state.ended.clone())
+    }
+
+    /// Whether a dialog is open, or a started recording or a mock would end with the debugger.
+    pub fn needs_debugger(&self) -> bool {
+        self.look(|state| state.dialog.is_some()) || self.memory.traffic().needs_debugger()
+    }
+
+    /// Whether the top document may be read.
+    pub fn check_site(&self) -> Result<()> {
+        self.look(|state| self.check_frame(state, state.main()))
+    }
+
+    /// The top document's address, or as much of it as may be told.
+    pub fn shown_url(&self) -> String {
+        self.look(|state| self.show(state, state.main()))
+    }
+
+    /// The windows that the page asked for in answer to input. The caller opens them in the background.
+    pub fn take_popups(&self) -> Vec<Popup> {
+        let mut popups = Vec::new();
+        self.driver.state().send_if_modified(|state| {
+            popups = std::mem::take(&mut state.popups);
+            false
+        });
+        popups
+    }
+
+    /// Ends when there are popups to take, or the page has ended.
+    pub async fn needs_attention(&self) {
+        self.until(|state| !state.popups.is_empty() || state.ended.is_some()).await;
+    }
+
+    pub(crate) fn look<T>(&self, at: impl FnOnce(&TabState) -> T) -> T {
+        at(&self.driver.state().borrow())
+    }
+
+    pub(crate) async fn until(&self, holds: impl FnMut(&TabState) -> bool) {
+        let _ = self.driver.state().subscribe().wait_for(holds).await;
+    }
+
+    pub(crate) fn check_frame(&self, state: &TabState, frame: &Frame) -> Result<()> {
+        check_frame(&*self.sites, state, frame)
+    }
+
+    pub(crate) fn show(&self, state: &TabState, frame: &Frame) -> String {
+        match self.check_frame(state, frame) {
+            Ok(()) => frame.url.clone(),
+            Err(_) => self.sites.outline(&frame.url),
+        }
+    }
+
+    /// The open dialog, without its text where its frame is out of reach.
+    pub(crate) fn dialog(&self, state: &TabState) -> Option<Dialog> {
+        let mut dialog = state.dialog.clone()?;
+        if self.check_dialog(state, &dialog).is_err() {
+            dialog.message.clear();
+        }
+        Some(dialog)
+    }
+
+    pub(crate) fn check_dialog(&self, state: &TabState, dialog: &Dialog) -> Result<()> {
+        let unknown = || Code::PermissionDenied.error("The dialog comes from a frame that is out of reach.");
+        self.check_frame(state, state.frame(&dialog.frame).ok_or_else(unknown)?)
+    }
+
+    /// 0 for the main frame. The others keep their number for as long as they live.
+    pub(crate) fn frame_number(&self, frame: &Frame) -> u32 {
+        const MAX_REMEMBERED: usize = 2000;
+        if frame.parent.is_none() {
+            return 0;
+        }
+        let (last, numbers) = &mut *self.memory.frame_numbers.lock().unwrap();
+        if numbers.len() > MAX_REMEMBERED {
+            self.look(|state| numbers.retain(|key, _| state.frame(key).is_some()));
+        }
+        *numbers.entry(frame.key.clone()).or_insert_with(|| {
+            *last += 1;
+            *last
+        })
+    }
+}
+
+/// What a document was last given, and when.
+pub struct Shared {
+    pub(crate) document: String,
+    pub(crate) clip: Arc<Clip>,
+    pub(crate) at: Instant,
+}

@@ -1,0 +1,54 @@
+//! What is remembered of a tab while no driver is attached. The debugger leaves an idle tab, and an agent's refs,
+//! snapshots and recordings must still be there at its next call.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, MutexGuard};
+
+use crate::driver::capability::DriverKind;
+use crate::driver::retained::Retained;
+use crate::driver::traffic::recording::Traffic;
+use crate::page::refs::Refs;
+use crate::page::views::Views;
+
+/// A tab's refs, frame numbers, earlier snapshots, recordings and mocks. Keep one for the tab's life.
+#[derive(Default)]
+pub struct Memory {
+    pub(crate) refs: Mutex<Refs>,
+    pub(crate) views: Mutex<Views>,
+    /// Held while frames are hidden for a picture, so that the end of one does not show them to the next.
+    pub(crate) veil: tokio::sync::Mutex<()>,
+    pub(crate) retained: Arc<Retained>,
+    /// The one whose names for frames the refs have.
+    pub(crate) driver: Mutex<Option<DriverKind>>,
+    /// Where the history begins, for a driver that cannot take the blank page out of it.
+    pub(crate) first_entry: Mutex<Option<String>>,
+    pub(crate) resume: Mutex<Option<Resume>>,
+    pub(crate) frame_numbers: Mutex<(u32, HashMap<String, u32>)>,
+}
+
+impl Memory {
+    /// Drops the snapshots and mocks that this reader holds.
+    pub fn forget(&self, reader: &str) {
+        self.views.lock().unwrap().forget(reader);
+        self.traffic().mocks.retain(|owner| owner != reader);
+    }
+
+    /// Drops every mock but this reader's.
+    pub fn keep_mocks_of(&self, reader: Option<&str>) {
+        self.traffic().mocks.retain(|owner| Some(owner) == reader);
+    }
+
+    pub(crate) fn traffic(&self) -> MutexGuard<'_, Traffic> {
+        self.retained.traffic()
+    }
+}
+
+/// How far a call had come that can go on under the next driver.
+#[derive(Clone, Debug)]
+pub enum Resume {
+    /// Doing it all again repeats no input.
+    Anew,
+    /// Text was on its way to a field that held this.
+    Entering(String),
+    Loading,
+}

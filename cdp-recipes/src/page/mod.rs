@@ -1,0 +1,16 @@
+//! TODO
+
+pub mod attach;
+pub mod attached;
+pub mod clipboard;
+pub mod context;
+pub mod frames;
+pub mod hang;
+pub mod input;
+pub mod marks;
+pub mod memory;
+pub mod refs;
+pub mod resume;
+pub mod settle;
+pub mod terms;
+pub mod views;

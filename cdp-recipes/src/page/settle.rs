@@ -1,0 +1,185 @@
+//! Waits for what input set off, by what the page does, and reports it.
+
+use std::sync::atomic::Ordering;
+use std::time::Duration;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use tokio::time::{Instant, sleep, timeout_at};
+
+use crate::base::error::{Code, Result};
+use crate::base::json::is_false;
+use crate::driver::events::{Dialog, Download, Frame};
+use crate::driver::state::TabState;
+use crate::page::context::Call;
+use crate::page::refs::Handle;
+
+/// Answers may set off more requests. A page that polls would never end that.
+const MAX_ROUNDS: usize = 3;
+/// Left of the deadline, so that a slow page gives `unsettled` and not `timeout`.
+const REPLY_MARGIN: Duration = Duration::from_millis(250);
+
+/// Which trusted events the frame saw.
+#[derive(Deserialize)]
+pub struct Arrival {
+    pub moved: bool,
+    pub pressed: bool,
+    /// The press came down on something else, and was kept from the page.
+    pub missed: bool,
+    pub keyed: bool,
+    pub changed: bool,
+    /// What the field that was asked about holds, unless it has gone or the page went on working.
+    pub field: Option<Content>,
+    quiet: bool,
+}
+
+/// What followed from a call.
+#[derive(Debug, Default, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Followed {
+    pub navigated: bool,
+    pub url_before: String,
+    pub url_after: String,
+    /// A dialog that now waits for `dialog`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    dialog: Option<Dialog>,
+    /// One that could not be held open, and was answered with Cancel.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    dismissed_dialog: Option<Dialog>,
+    /// False where input here is made by script, which the page can tell.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    trusted: Option<bool>,
+    /// Why that is so.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    untrusted_reason: Option<String>,
+    /// Without their paths, which a tab does not know.
+    #[serde(skip)]
+    pub downloads: Vec<Download>,
+    /// The page asked for a file. No chooser was shown; `upload` gives it one.
+    #[serde(skip_serializing_if = "is_false")]
+    pub file_chooser: bool,
+    /// The page was still loading or changing when the reply was made.
+    #[serde(skip_serializing_if = "is_false")]
+    pub unsettled: bool,
+    /// The tab closed itself.
+    #[serde(skip_serializing_if = "is_false")]
+    pub tab_closed: bool,
+    /// An incremental snapshot.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub changes: Option<String>,
+    /// Whether the page opened a real window, or a prompt, that brings a tab to the front.
+    #[serde(skip)]
+    pub took_focus: bool,
+    #[serde(skip)]
+    pub windows_opened: u64,
+    /// Whether a mouse button went down.
+    #[serde(skip)]
+    pub pressed: bool,
+}
+
+impl Call {
+    /// Gives no arrival where the document left or a dialog opened, either of which is an answer too.
+    pub(crate) async fn settle(&self, frame: &Frame) -> Result<Option<Arrival>> {
+        self.settle_and_read(frame, None).await
+    }
+
+    /// [`Call::settle`], reading a field in the same round trip.
+    pub(crate) async fn settle_and_read(&self, frame: &Frame, field: Option<Handle>) -> Result<Option<Arrival>> {
+        let mut round = self.start.at;
+        let mut arrival =
+            self.quiet_frame(frame, json!({ "afterInput": self.has_sent_input(), "field": field })).await?;
+        let mut quiet = arrival.as_ref().is_none_or(|arrival| arrival.quiet);
+        for _ in 0..MAX_ROUNDS {
+            self.finish_work().await;
+            if !self.page.look(|state| state.last_work.is_some_and(|last| last > round)) {
+                break;
+            }
+            round = Instant::now();
+            arrival.iter_mut().for_each(|arrival| arrival.field = None);
+            let frame = if self.check(frame).is_ok() { frame.clone() } else { self.main_frame() };
+            quiet = self.quiet_frame(&frame, json!({ "afterInput": false })).await?.is_none_or(|arrival| arrival.quiet);
+        }
+        if !quiet {
+            self.mark_unsettled();
+        }
+        Ok(arrival)
+    }
+
+    async fn quiet_frame(&self, frame: &Frame, args: Value) -> Result<Option<Arrival>> {
+        let leaving =
+            |state: &TabState| state.leaving() || state.work.get(&frame.key).is_some_and(|load| !load.answered);
+        tokio::select! {
+            biased;
+            () = self.page.until(leaving) => Ok(None),
+            outcome = self.js(frame, "settle", args) => match outcome {
+                Err(error) if matches!(error.code, Code::BrowserNotConnected | Code::TabCrashed | Code::AgentStopped) => Err(error),
+                outcome => Ok(outcome.ok()),
+            },
+        }
+    }
+
+    /// Waits for the loads and requests that began during this call, each for as long as it deserves.
+    pub(crate) async fn finish_work(&self) {
+        let mut changes = self.driver().state().subscribe();
+        loop {
+            let until = {
+                let state = changes.borrow_and_update();
+                let ours = state.work.values().filter(|work| work.began >= self.start.at);
+                ours.map(|work| work.until).max().filter(|_| state.dialog.is_none() && state.ended.is_none())
+            };
+            let Some(until) = until.map(|until| until.min(self.terms.deadline - REPLY_MARGIN)) else { return };
+            if until <= Instant::now() {
+                return self.mark_unsettled();
+            }
+            let _ = timeout_at(until, changes.changed()).await;
+        }
+    }
+
+    /// Returns once it is worth looking at the page again.
+    pub(crate) async fn next_change(&self) {
+        const UNLESS_THE_PAGE_WAITS: Duration = Duration::from_millis(25);
+        let mut changes = self.driver().state().subscribe();
+        if self.js(&self.main_frame(), "nextChange", Value::Null).await.unwrap_or(true) {
+            tokio::select! { _ = changes.changed() => {}, () = sleep(UNLESS_THE_PAGE_WAITS) => {} }
+        }
+    }
+
+    /// With `changes` if asked for and the reader holds a snapshot of this tab.
+    pub async fn followed(&self, with_changes: bool) -> Followed {
+        let mut followed = self.page.look(|state| {
+            let dialog = self.page.dialog(state);
+            let windows_opened = state.windows_opened - self.start.windows_opened;
+            Followed {
+                navigated: state.navigations != self.start.navigations,
+                url_before: self.start.url.clone(),
+                url_after: self.page.show(state, state.main()),
+                unsettled: self.unsettled.load(Ordering::Relaxed),
+                tab_closed: state.ended.as_ref().is_some_and(|end| end.code == Code::TabGone),
+                took_focus: windows_opened > 0 || dialog.as_ref().is_some_and(|dialog| dialog.kind == "beforeunload"),
+                pressed: state.presses != self.start.presses,
+                downloads: state.downloads.iter().filter(|download| download.began >= self.start.at).cloned().collect(),
+                file_chooser: state.chooser.as_ref().is_some_and(|chooser| chooser.opened >= self.start.at),
+                dismissed_dialog: state.dismissed.clone().filter(|dialog| dialog.opened >= self.start.at),
+                trusted: self.untrusted_because().map(|_| false),
+                untrusted_reason: self.untrusted_because().map(str::to_owned),
+                changes: None,
+                windows_opened,
+                dialog,
+            }
+        });
+        if with_changes && !self.page.look(TabState::leaving) {
+            // The action has happened, so a snapshot that fails must not fail it.
+            followed.changes =
+                timeout_at(self.terms.deadline, self.changes()).await.ok().and_then(Result::ok).flatten();
+        }
+        followed
+    }
+}
+
+#[derive(Deserialize)]
+pub struct Content {
+    pub value: String,
+    pub secret: bool,
+}

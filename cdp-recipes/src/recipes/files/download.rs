@@ -1,0 +1,116 @@
+//! The `download` and `grab` recipes.
+
+use base64::prelude::BASE64_STANDARD;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::base::address::resolve;
+use crate::base::error::Result;
+use crate::base::headers::{self, HeaderChanges, Headers};
+use crate::page::context::Call;
+use crate::recipes::files::fetch::{Fetcher, Outgoing};
+use crate::recipes::files::hls;
+use crate::recipes::files::transfer::{Fetched, Sink, Transfer};
+
+const DEFAULT_MAX_BYTES: u64 = 20 << 20;
+
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Source {
+    /// The file's address
+    pub url: String,
+    /// More request headers
+    #[serde(default)]
+    pub headers: HeaderChanges,
+    /// How long it may make no progress (30000)
+    #[schemars(range(min = 1))]
+    pub wait_ms: Option<u64>,
+    /// Fetch as this frame (0: the main one)
+    pub frame_id: Option<u32>,
+    /// In a blank tab, the page for which it stands in. See the `page` detail of `download_failed`.
+    #[serde(skip)]
+    pub page: Option<String>,
+    /// The name that it will be saved under, which tells what kind of file is wanted.
+    #[serde(skip)]
+    pub name: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Download {
+    #[serde(flatten)]
+    pub source: Source,
+    /// Refuse a larger file (20971520)
+    #[schemars(range(max = 104_857_600))]
+    pub max_bytes: Option<u64>,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Downloaded {
+    base64: String,
+    bytes: u64,
+    content_type: String,
+    /// As the server proposes it, without any folder.
+    filename: String,
+}
+
+impl Call {
+    async fn open_source(&self, source: &Source) -> Result<(Fetcher<'_>, Outgoing, Transfer<'_>)> {
+        headers::check_request_changes(&source.headers)?;
+        let frame = self.frames_in_reach(Some(source.frame_id.unwrap_or(0)))?.remove(0);
+        let base = match &source.page {
+            Some(page) => page.clone(),
+            None => self.js(&frame, "baseAddress", Value::Null).await?,
+        };
+        let request = Outgoing::get(resolve(&base, &source.url)?, Headers::default().changed(&source.headers));
+        let mut fetcher = Fetcher::new(self, frame, source.page.as_deref(), source.wait_ms);
+        let transfer = fetcher.fetch(request.clone()).await?;
+        transfer.require_file(&[source.name.as_deref().unwrap_or(request.url.path())])?;
+        Ok((fetcher, request, transfer))
+    }
+
+    pub async fn download(&self, download: Download) -> Result<Downloaded> {
+        let (_, _, mut transfer) = self.open_source(&download.source).await?;
+        let mut encoder = base64::write::EncoderStringWriter::new(&BASE64_STANDARD);
+        let bytes = transfer.pour(&[], &mut encoder, download.max_bytes.unwrap_or(DEFAULT_MAX_BYTES)).await?;
+        let content_type = transfer.head.headers.get("content-type").map_or_else(|| transfer.mime(), str::to_owned);
+        Ok(Downloaded { base64: encoder.into_inner(), bytes, content_type, filename: transfer.name() })
+    }
+
+    /// Writes the file as it is.
+    pub async fn save(&self, source: &Source, sink: &mut dyn Sink) -> Result<Fetched> {
+        let (_, _, transfer) = self.open_source(source).await?;
+        whole(transfer, &[], sink).await
+    }
+
+    /// Like [`Call::save`], but a playlist gives what it lists, joined.
+    pub async fn grab(&self, source: &Source, sink: &mut dyn Sink) -> Result<Fetched> {
+        const ENOUGH_TO_TELL: usize = 512;
+        let (mut fetcher, request, mut transfer) = self.open_source(source).await?;
+        let mut start = Vec::new();
+        while start.len() < ENOUGH_TO_TELL
+            && let Some(part) = transfer.next_part().await?
+        {
+            start.extend(part);
+        }
+        let opening = String::from_utf8_lossy(&start[..start.len().min(ENOUGH_TO_TELL)]).into_owned();
+        let opening = opening.trim_start_matches('\u{feff}').trim_start();
+        if transfer.mime() == "application/dash+xml" || (opening.starts_with('<') && opening.contains("<MPD")) {
+            return Err(hls::for_other_tools("This is a DASH manifest, whose sound and picture come apart."));
+        }
+        if opening.starts_with("#EXTM3U") {
+            return hls::join(&mut fetcher, &request, transfer, &start, sink).await;
+        }
+        whole(transfer, &start, sink).await
+    }
+}
+
+async fn whole(mut transfer: Transfer<'_>, start: &[u8], sink: &mut dyn Sink) -> Result<Fetched> {
+    transfer.length().into_iter().for_each(|length| sink.expect(length));
+    let bytes = transfer.pour(start, sink, u64::MAX).await?;
+    Ok(Fetched { name: transfer.name(), mime: transfer.mime(), bytes, note: None })
+}

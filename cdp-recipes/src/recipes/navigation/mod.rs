@@ -1,0 +1,4 @@
+//! TODO
+
+pub mod navigate;
+pub mod popup;

@@ -1,0 +1,124 @@
+//! What changed between two snapshots, in few words.
+
+use std::collections::HashSet;
+use std::time::{Duration, Instant};
+
+use similar::{Algorithm, DiffOp, capture_diff_slices_deadline};
+
+use crate::base::json::clip;
+use crate::page::views::Line;
+
+const UNCHANGED: &str = "(no changes)";
+const MAX_DIFF_TIME: Duration = Duration::from_millis(200);
+/// Changes this short are told as changes, however small the page.
+const ALWAYS_SHORT: usize = 200;
+const MAX_GONE_TEXTS: usize = 3;
+
+/// None where the whole would be about as short.
+pub fn changes(old: &[Line], new: &[Line]) -> Option<String> {
+    if old == new {
+        return Some(UNCHANGED.into());
+    }
+    let refs = |lines: &[Line]| lines.iter().filter_map(|line| line.reference).collect::<HashSet<_>>();
+    let (old_refs, new_refs) = (refs(old), refs(new));
+    let mut told = Vec::new();
+    let mut gone: Vec<_> = old
+        .iter()
+        .filter_map(|line| line.reference)
+        .filter(|each| !new_refs.contains(each))
+        .map(|each| format!("e{each}"))
+        .collect();
+    let mut gone_texts = Vec::new();
+    let mut last_heading = String::new();
+    for step in capture_diff_slices_deadline(Algorithm::Myers, old, new, Some(Instant::now() + MAX_DIFF_TIME)) {
+        let (removed, added) = (&old[step.old_range()], &new[step.new_range()]);
+        if matches!(step, DiffOp::Equal { .. }) {
+            continue;
+        }
+        let texts = |lines: &[Line]| {
+            lines
+                .iter()
+                .filter(|line| line.reference.is_none() && !line.text.ends_with(':'))
+                .map(|line| line.text.clone())
+                .collect::<Vec<_>>()
+        };
+        // A text that gave way to another is told by the new one.
+        gone_texts.extend(texts(removed).into_iter().skip(texts(added).len()));
+        let Some(top) = added.iter().map(|line| line.depth).min() else { continue };
+        let is_new =
+            removed.is_empty() && added.iter().all(|line| line.reference.is_none_or(|each| !old_refs.contains(&each)));
+        let heading =
+            format!("{}{}:", if is_new { "new" } else { "changed" }, context(&new[..step.new_range().start], top));
+        if heading != last_heading {
+            told.push(heading.clone());
+            last_heading = heading;
+        }
+        told.extend(added.iter().map(|line| line.shown(top)));
+    }
+    gone.extend(gone_texts.iter().take(MAX_GONE_TEXTS).map(|text| clip(text, 60)));
+    if gone_texts.len() > MAX_GONE_TEXTS {
+        gone.push(format!("{} more lines", gone_texts.len() - MAX_GONE_TEXTS));
+    }
+    if !gone.is_empty() || told.is_empty() {
+        told.push(format!("gone: {}", if gone.is_empty() { "an empty group".into() } else { gone.join(", ") }));
+    }
+    let told = told.join("\n");
+    let whole: usize = new.iter().map(|line| line.text.len() + 2 * line.depth + 3).sum();
+    (told.len() <= ALWAYS_SHORT || told.len() * 3 < whole * 2).then_some(told)
+}
+
+/// The nearest named ancestor, such as ` in dialog "Edit"`.
+fn context(before: &[Line], mut depth: usize) -> String {
+    for line in before.iter().rev() {
+        if line.depth < depth {
+            depth = line.depth;
+            if let Some(end) = line.text.rfind('"').filter(|_| line.text.ends_with(':')) {
+                return format!(" in {}", clip(&line.text[..=end], 60));
+            }
+        }
+        if depth == 0 {
+            break;
+        }
+    }
+    String::new()
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    fn button(reference: u64) -> Line {
+        Line { depth: 0, text: format!("button [ref=e{reference}]"), reference: Some(reference) }
+    }
+
+    #[test]
+    fn a_small_change_is_told_and_a_big_one_is_not() {
+        let old: Vec<_> = (1..=40).map(button).collect();
+        assert_eq!(changes(&old, &old).unwrap(), UNCHANGED);
+        let new: Vec<_> = (2..=41).map(button).collect();
+        assert_eq!(changes(&old, &new).unwrap(), "new:\n- button [ref=e41]\ngone: e1");
+        assert_eq!(changes(&old, &(41..=80).map(button).collect::<Vec<_>>()), None);
+    }
+
+    proptest! {
+        #![proptest_config(crate::base::json::seeded())]
+        #[test]
+        fn the_changes_name_every_new_and_dead_ref(
+            dropped in prop::collection::hash_set(10..60u64, 0..6),
+            added in prop::collection::hash_set(60..99u64, 0..6),
+            at in 0..40usize,
+        ) {
+            let old: Vec<_> = (10..60).map(button).collect();
+            let mut new: Vec<_> = (10..60).filter(|each| !dropped.contains(each)).map(button).collect();
+            new.splice(at..at, added.iter().copied().map(button));
+            let told = changes(&old, &new).unwrap();
+            let (shown, gone) = told.split_once("gone:").unwrap_or((&told, ""));
+            for each in 10..99 {
+                prop_assert_eq!(shown.contains(&format!("e{each}")), added.contains(&each));
+                prop_assert_eq!(gone.contains(&format!("e{each}")), dropped.contains(&each));
+            }
+        }
+    }
+}

@@ -1,0 +1,159 @@
+//! Walks every frame within reach and joins the results into one tree, kept as a flat list with depths.
+
+use std::collections::HashMap;
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::base::error::Result;
+use crate::base::geometry::Rect;
+use crate::driver::events::Frame;
+use crate::driver::traits::Hidden;
+use crate::page::context::Call;
+use crate::page::refs::{Element, Handle};
+
+#[derive(Clone, Debug, Default)]
+pub struct Node {
+    pub depth: usize,
+    pub role: String,
+    pub name: String,
+    pub reference: Option<u64>,
+    pub states: String,
+    pub value: String,
+    pub rect: Option<Rect>,
+    pub marked: bool,
+}
+
+/// Which elements the walk should point out.
+pub enum Marks {
+    None,
+    Element(Element),
+    Query(Value),
+}
+
+/// The `Row` of `js/walk.js`.
+#[derive(Deserialize)]
+struct Row(usize, String, String, u64, String, String, Option<[f64; 4]>, bool);
+
+#[derive(Deserialize)]
+struct Walked {
+    epoch: u32,
+    rows: Vec<Row>,
+    cut: bool,
+    /// The ids of the handles that were marked; 0 for one that is not shown.
+    ids: Vec<u64>,
+}
+
+impl Call {
+    /// From this frame down, or from the main one.
+    pub(super) async fn tree(&self, root: Option<&Frame>, marks: &Marks, boxes: bool) -> Result<Vec<Node>> {
+        let mut frames = self.frames_in_reach(None)?;
+        if let Marks::Element(element) = marks {
+            // First, so that a stale ref fails the call.
+            frames.sort_by_key(|frame| frame.key != element.frame.key);
+        }
+        let walked = self.in_frames(&frames, |frame| self.walk(frame, marks, boxes));
+        let mut walked =
+            walked.await?.into_iter().map(|(frame, walked)| (frame.key.clone(), (frame, walked))).collect();
+        self.page.look(|state| self.page.memory.refs.lock().unwrap().prune(state));
+        let mut nodes = Vec::new();
+        self.graft(&root.cloned().unwrap_or_else(|| self.main_frame()).key, &mut walked, &Node::default(), &mut nodes);
+        Ok(nodes)
+    }
+
+    async fn walk(&self, frame: &Frame, marks: &Marks, boxes: bool) -> Result<Walked> {
+        let mut args = json!({ "marked": [], "boxes": boxes });
+        match marks {
+            Marks::Element(element) if element.frame.key == frame.key => args["marked"] = json!([element.handle]),
+            Marks::Query(query) => args["query"] = query.clone(),
+            _ => {}
+        }
+        self.link_children(frame).await?;
+        // As a rule there is nothing new to reveal, so a walk that costs little goes along.
+        let hopeful = async {
+            let Marks::None = marks else { return Ok(None) };
+            self.js(frame, "walkIfQuick", args.clone()).await
+        };
+        match tokio::try_join!(biased; self.reveal(frame, Hidden::RootsAndListeners), hopeful)? {
+            (false, Some(walked)) => Ok(walked),
+            _ => self.js(frame, "walk", args).await,
+        }
+    }
+
+    /// `under` gives the depth and the origin of the frame's rows.
+    fn graft(&self, key: &str, walked: &mut HashMap<String, (&Frame, Walked)>, under: &Node, nodes: &mut Vec<Node>) {
+        let Some((frame, Walked { epoch, rows, cut, .. })) = walked.remove(key) else { return };
+        let origin = under.rect.unwrap_or_default();
+        for Row(depth, role, name, id, states, value, rect, marked) in rows {
+            let reference =
+                (id != 0).then(|| self.page.memory.refs.lock().unwrap().number(frame, Handle { id, epoch }));
+            let rect = rect.map(|[x, y, width, height]| Rect { x: origin.x + x, y: origin.y + y, width, height });
+            let mut node = Node { depth: under.depth + depth, role, name, reference, states, value, rect, marked };
+            if node.role != "iframe" {
+                nodes.push(node);
+                continue;
+            }
+            let child = std::mem::take(&mut node.value);
+            if !walked.contains_key(&child) {
+                node.states += &self.why_not_walked(&child);
+            }
+            let inside = Node { depth: node.depth + 1, rect, ..Node::default() };
+            nodes.push(node);
+            self.graft(&child, walked, &inside, nodes);
+        }
+        if cut {
+            let value = "(The page has more nodes than a snapshot can hold.)".into();
+            nodes.push(Node { depth: under.depth, role: "text".into(), value, ..Node::default() });
+        }
+    }
+
+    fn why_not_walked(&self, key: &str) -> String {
+        self.page.look(|state| match state.frame(key) {
+            Some(frame) if self.page.check_frame(state, frame).is_err() => {
+                format!(" [not granted: {}]", self.page.show(state, frame))
+            }
+            _ => " [not loaded]".into(),
+        })
+    }
+
+    /// Lasting refs for elements that a page function found.
+    pub(crate) async fn refs_for(&self, frame: &Frame, handles: &[Handle]) -> Result<Vec<Option<String>>> {
+        let Walked { epoch, ids, .. } = self.js(frame, "walk", json!({ "marked": handles, "idsOnly": true })).await?;
+        let mut refs = self.page.memory.refs.lock().unwrap();
+        Ok(ids
+            .into_iter()
+            .map(|id| (id != 0).then(|| format!("e{}", refs.number(frame, Handle { id, epoch }))))
+            .collect())
+    }
+}
+
+/// The index after the last descendant of the node at `at`.
+pub fn subtree_end(nodes: &[Node], at: usize) -> usize {
+    nodes[at + 1..].iter().position(|node| node.depth <= nodes[at].depth).map_or(nodes.len(), |count| at + 1 + count)
+}
+
+pub fn marked_subtree(mut nodes: Vec<Node>) -> Vec<Node> {
+    let Some(at) = nodes.iter().position(|node| node.marked) else { return Vec::new() };
+    let (end, top) = (subtree_end(&nodes, at), nodes[at].depth);
+    nodes.drain(at..end).map(|node| Node { depth: node.depth - top, ..node }).collect()
+}
+
+/// The first hits, each under its ancestors and beside the rest of its row.
+pub fn marked_in_context(nodes: Vec<Node>, limit: usize) -> Vec<Node> {
+    const SMALL_GROUP: usize = 24;
+    let mut keep = vec![false; nodes.len()];
+    let mut path: Vec<usize> = Vec::new();
+    let mut hits = 0;
+    for (at, node) in nodes.iter().enumerate() {
+        path.retain(|outer| nodes[*outer].depth < node.depth);
+        path.push(at);
+        if node.marked && hits < limit {
+            hits += 1;
+            path.iter().for_each(|outer| keep[*outer] = true);
+            let row = path.iter().rfind(|outer| matches!(&*nodes[**outer].role, "row" | "listitem" | "paragraph"));
+            let from = *row.filter(|row| subtree_end(&nodes, **row) - **row <= SMALL_GROUP).unwrap_or(&at);
+            keep[from..subtree_end(&nodes, from).min(from + SMALL_GROUP)].fill(true);
+        }
+    }
+    nodes.into_iter().zip(keep).filter_map(|(node, kept)| kept.then_some(node)).collect()
+}

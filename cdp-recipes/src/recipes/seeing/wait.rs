@@ -1,0 +1,133 @@
+//! Waits until the page is in a given state, across frames and navigations.
+
+use std::time::Duration;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use tokio::time::Instant;
+
+use crate::base::error::{Code, Result};
+use crate::driver::traits::{Hidden, World};
+use crate::page::context::Call;
+
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Wait {
+    /// A visible element matches this CSS
+    pub selector: Option<String>,
+    /// This text is visible
+    pub text: Option<String>,
+    /// The address contains this
+    pub url: Option<String>,
+    /// At least this many match `selector` or `text`
+    pub count: Option<usize>,
+    /// No request and no change of content for this long
+    pub idle_ms: Option<u64>,
+    /// This expression is truthy
+    pub js: Option<String>,
+    /// This much time has passed
+    pub ms: Option<u64>,
+    /// disappear turns selector, text and url around
+    state: State,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq)]
+#[serde(rename_all = "lowercase")]
+enum State {
+    #[default]
+    Appear,
+    Disappear,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Waited {
+    elapsed_ms: u64,
+    url: String,
+}
+
+impl Call {
+    pub async fn wait(&self, wait: Wait) -> Result<Waited> {
+        let Wait { selector, text, url, js, .. } = &wait;
+        if [selector, text, url, js].iter().all(|given| given.is_none()) && wait.idle_ms.or(wait.ms).is_none() {
+            return Err(Code::MissingCondition.error("There is nothing to wait for."));
+        }
+        if [selector, text, url, js].into_iter().flatten().any(|given| given.trim().is_empty()) {
+            return Err(Code::MissingCondition.error("A condition is empty."));
+        }
+        let began = Instant::now();
+        let late = |unmet: &str| self.if_late(Some(Code::WaitTimeout.error(format!("Time ran out: {unmet}."))));
+        late("the page did not answer");
+        if let Some(ms) = wait.ms {
+            late("`ms` is longer than timeoutMs");
+            tokio::time::sleep(Duration::from_millis(ms)).await;
+        }
+        loop {
+            match self.unmet(&wait).await {
+                Ok(None) => {
+                    return Ok(Waited { elapsed_ms: began.elapsed().as_millis() as u64, url: self.page.shown_url() });
+                }
+                Ok(Some(unmet)) => late(&unmet),
+                // A sign-in passes through other sites and comes back.
+                Err(error) if error.code == Code::PermissionDenied => self.if_late(Some(error)),
+                Err(error) if matches!(error.code, Code::PageChanged | Code::NavigationFailed) => {}
+                Err(error) => return Err(error),
+            }
+            self.next_change().await;
+        }
+    }
+
+    /// The first condition that does not hold.
+    async fn unmet(&self, wait: &Wait) -> Result<Option<String>> {
+        self.check_not_blocked()?;
+        let appear = wait.state == State::Appear;
+        let url = self.page.shown_url();
+        if wait.url.as_ref().is_some_and(|part| url.contains(part) != appear) {
+            return Ok(Some(format!("the address is {url}")));
+        }
+        for (key, wanted) in [("selector", &wait.selector), ("text", &wait.text)] {
+            let Some(wanted) = wanted else { continue };
+            let frames = self.frames_in_reach(None)?;
+            let counts = self.in_frames(&frames, async |frame| {
+                self.reveal(frame, Hidden::ShadowRoots).await?;
+                self.js::<usize>(frame, "countShown", json!({ key: wanted })).await
+            });
+            let count: usize = counts.await?.iter().map(|(_, count)| count).sum();
+            let needed = wait.count.filter(|_| key == "selector" || wait.selector.is_none()).unwrap_or(1);
+            if (count >= needed.max(1)) != (appear && needed > 0) {
+                return Ok(Some(format!("{count} visible elements match {key} {wanted:?}")));
+            }
+        }
+        if let Some(code) = &wait.js {
+            match self.evaluate(None, code, World::Main).await {
+                // What is waited for often does not exist yet, so a throw is a no. Code that cannot compile never will.
+                Err(error) if error.code == Code::EvalError && !error.message.starts_with("SyntaxError") => {
+                    return Ok(Some(format!("`js` throws {}", error.message)));
+                }
+                outcome => {
+                    let value = outcome?.value;
+                    if [Value::Null, json!(false), json!(0), json!(""), json!("NaN")].contains(&value) {
+                        return Ok(Some(format!("`js` gives {value}")));
+                    }
+                }
+            }
+        }
+        if let Some(idle) = wait.idle_ms.map(Duration::from_millis) {
+            let frames = self.frames_in_reach(None)?;
+            let quiet = self.in_frames(&frames, |frame| self.js::<f64>(frame, "quietMs", Value::Null)).await?;
+            let requests_quiet = self.page.look(|state| {
+                state.work.values().all(|work| work.answered)
+                    && state.last_work.is_none_or(|last| last.elapsed() >= idle)
+            });
+            if !requests_quiet || quiet.iter().any(|(_, ms)| *ms < idle.as_millis() as f64) {
+                return Ok(Some(format!(
+                    "the page's {} changing",
+                    if requests_quiet { "content keeps" } else { "requests keep" }
+                )));
+            }
+        }
+        Ok(None)
+    }
+}

@@ -1,0 +1,125 @@
+//! What a reply may show of the traffic. A value that was once seen under a secret name is masked everywhere.
+
+use std::sync::{Arc, LazyLock};
+
+use aho_corasick::{AhoCorasick, MatchKind};
+use regex::bytes::Regex;
+
+use crate::base::error::Result;
+use crate::base::headers::Headers;
+use crate::base::secrets::{MASK, Masker};
+use crate::driver::settings::Sites;
+use crate::driver::traffic::exchange::Exchange;
+use crate::page::attached::Page;
+
+/// Larger bodies are still masked, but their secrets are not looked for elsewhere.
+const MAX_STUDIED_BODY: usize = 64 << 10;
+const MAX_STUDIED_BODIES: usize = 300;
+const MIN_TYPED_SECRET: usize = 4;
+
+static WEB_TOKEN: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"(?-u)eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*").expect("the expression is fixed"));
+
+pub struct Redactor {
+    /// None where secrets are to be shown.
+    known: Option<AhoCorasick>,
+    sites: Arc<dyn Sites>,
+}
+
+impl Page {
+    /// The recorded requests whose site is still granted.
+    pub(crate) fn exchanges(&self) -> Vec<Exchange> {
+        let mut all = self.memory.traffic().log.exchanges();
+        let mut verdicts = std::collections::HashMap::new();
+        all.retain(|exchange| {
+            let site = &exchange.request.site;
+            *verdicts.entry(site.clone()).or_insert_with(|| self.sites.check(site).is_ok())
+        });
+        all
+    }
+
+    pub(super) fn redactor(&self, redact: bool, studied: &[Exchange]) -> Redactor {
+        let known = redact.then(|| {
+            let mut secrets = secrets_in(studied).found;
+            secrets.extend(
+                self.memory.traffic().typed_secrets.iter().filter(|typed| typed.len() >= MIN_TYPED_SECRET).cloned(),
+            );
+            let spellings = secrets.into_iter().flat_map(|secret| {
+                let form: String = url::form_urlencoded::byte_serialize(secret.as_bytes()).collect();
+                let json = serde_json::Value::from(&*secret).to_string();
+                [form.replace('+', "%20"), form, json[1..json.len() - 1].to_owned(), secret]
+            });
+            let spellings: std::collections::HashSet<_> = spellings.collect();
+            AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(spellings).expect("the secrets are few")
+        });
+        Redactor { known, sites: self.sites.clone() }
+    }
+
+    /// [`Page::redactor`] for a reply that holds headers, and so cookies.
+    pub(super) fn header_redactor(&self, redact: bool, studied: &[Exchange]) -> Result<Redactor> {
+        if !redact {
+            self.sites.check_cookies()?;
+        }
+        Ok(self.redactor(redact, studied))
+    }
+}
+
+fn secrets_in(exchanges: &[Exchange]) -> Masker {
+    let mut masker = Masker::default();
+    let mut headers_seen = std::collections::HashSet::new();
+    for exchange in exchanges.iter().rev() {
+        masker.url(&exchange.request.url);
+        for (name, value) in exchange.request_headers.iter().chain(exchange.answer_headers.iter()) {
+            if headers_seen.insert((name, value)) {
+                masker.header(name, value);
+            }
+        }
+    }
+    let bodies = exchanges.iter().rev().flat_map(|exchange| {
+        let answer = exchange.mime().contains("json").then(|| (exchange.mime(), &exchange.body));
+        [(exchange.request_mime(), &exchange.request_body)].into_iter().chain(answer)
+    });
+    for (mime, body) in bodies.filter(|(_, body)| (1..=MAX_STUDIED_BODY).contains(&body.len())).take(MAX_STUDIED_BODIES)
+    {
+        masker.body(mime, &body.read().bytes);
+    }
+    masker
+}
+
+impl Redactor {
+    fn apply(&self, plain: &[u8], by_name: impl FnOnce(&mut Masker) -> Vec<u8>) -> Vec<u8> {
+        let Some(known) = &self.known else { return plain.to_vec() };
+        let (named, mut masked) = (by_name(&mut Masker::default()), Vec::new());
+        known.replace_all_with_bytes(&named, &mut masked, |_, _, into| {
+            into.extend(MASK.bytes());
+            true
+        });
+        WEB_TOKEN.replace_all(&masked, MASK.as_bytes()).into_owned()
+    }
+
+    fn apply_to_text(&self, plain: &str, by_name: impl FnOnce(&mut Masker) -> String) -> String {
+        String::from_utf8_lossy(&self.apply(plain.as_bytes(), |masker| by_name(masker).into_bytes())).into_owned()
+    }
+
+    pub fn url(&self, url: &str) -> String {
+        self.apply_to_text(url, |masker| masker.url(url))
+    }
+
+    pub fn text(&self, text: &str) -> String {
+        self.apply_to_text(text, |masker| masker.text(text, 0))
+    }
+
+    pub fn body(&self, mime: &str, body: &[u8]) -> Vec<u8> {
+        self.apply(body, |masker| masker.body(mime, body))
+    }
+
+    /// The cookies of a host that is not granted are masked whatever was asked for.
+    pub fn headers(&self, url: &str, headers: &Headers) -> Headers {
+        let is_stranger = || self.sites.check(&url.replacen("ws", "http", usize::from(url.starts_with("ws")))).is_err();
+        let shown = |name: &str, value: &str| match name.to_ascii_lowercase().ends_with("cookie") && is_stranger() {
+            true => Masker::default().header(name, value),
+            false => self.apply_to_text(value, |masker| masker.header(name, value)),
+        };
+        headers.iter().map(|(name, value)| (name, shown(name, value))).collect()
+    }
+}
