@@ -1,33 +1,15 @@
 //! `abb`: the gateway between AI agents and a person's browser. See docs/architecture.md.
 
+mod access;
 mod actions;
-mod agents;
-mod audit;
-mod browsers;
-mod cli;
-mod client;
-mod config;
-mod detach;
-mod devtools;
-mod gateway;
-mod home;
-mod http;
-mod incoming;
-mod jsonc;
-mod mcp;
-mod person;
+mod base;
 mod pipeline;
-mod playbooks;
 mod policy;
-mod reply;
-mod secret;
-mod serve;
-mod setup;
-mod tabs;
-mod upkeep;
+mod state;
+mod surfaces;
 
 fn main() -> std::process::ExitCode {
-    cli::main()
+    surfaces::cli::start::main()
 }
 
 #[cfg(test)]

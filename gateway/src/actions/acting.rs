@@ -7,9 +7,12 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::text::{plain, when};
-use super::{Action, Facts, Reach};
-use crate::pipeline::Work;
+use crate::access::grant::Reach;
+use crate::base::json::plain;
+use crate::pipeline::declaration::Action;
+use crate::pipeline::facts::Facts;
+use crate::pipeline::text::when;
+use crate::pipeline::work::Work;
 
 pub fn actions() -> Vec<Action> {
     vec![

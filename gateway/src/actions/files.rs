@@ -10,10 +10,13 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::text::{each, lines, plain, size, when};
-use super::{Action, Facts, Reach};
-use crate::incoming::{Incoming, safe_name};
-use crate::pipeline::Work;
+use crate::access::grant::Reach;
+use crate::base::incoming::{Incoming, safe_name};
+use crate::base::json::plain;
+use crate::pipeline::declaration::Action;
+use crate::pipeline::facts::Facts;
+use crate::pipeline::text::{each, lines, size, when};
+use crate::pipeline::work::Work;
 use crate::policy::{address, paths};
 
 /// A transfer is bounded by its progress instead.

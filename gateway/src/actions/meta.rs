@@ -8,10 +8,14 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::{ACTIONS, Action, Facts, Nothing, Reach, text};
-use crate::browsers::Browser;
-use crate::gateway::Gateway;
-use crate::pipeline::Work;
+use crate::access::grant::Reach;
+use crate::actions::catalog::ACTIONS;
+use crate::base::json::plain;
+use crate::pipeline::declaration::{Action, Nothing};
+use crate::pipeline::facts::Facts;
+use crate::pipeline::work::Work;
+use crate::state::browsers::browser::Browser;
+use crate::state::gateway::Gateway;
 
 const API_VERSION: u32 = 1;
 
@@ -85,7 +89,7 @@ async fn diag(work: Arc<Work>, _: Nothing) -> Result<Diagnosis> {
         browsers.iter().filter_map(|browser| browser.extension.as_ref()).flat_map(|extension| extension.errors.all());
     let failed =
         gateway.audit.latest().into_iter().filter(|entry| entry["ok"] == false && entry["agent"] == work.agent());
-    let failed = failed.map(|entry| ["time", "action", "error"].map(|key| text::plain(&entry[key])).join(" "));
+    let failed = failed.map(|entry| ["time", "action", "error"].map(|key| plain(&entry[key])).join(" "));
     let describe = |browser: &Arc<Browser>| {
         let version = browser.extension.as_ref().map(|extension| &extension.version);
         json!({ "id": browser.id, "profile": browser.label(), "link": browser.link.kind(), "product": browser.version["product"], "extensionVersion": version })

@@ -10,12 +10,15 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::text::location;
-use super::{Action, Facts, Nothing, Reach};
-use crate::browsers::Browser;
-use crate::pipeline::Work;
-use crate::playbooks::shelf;
-use crate::tabs::{Chosen, Current};
+use crate::access::grant::Reach;
+use crate::pipeline::declaration::{Action, Nothing};
+use crate::pipeline::facts::Facts;
+use crate::pipeline::text::location;
+use crate::pipeline::work::Work;
+use crate::state::browsers::browser::Browser;
+use crate::state::playbooks::store;
+use crate::state::tabs::chosen::Chosen;
+use crate::state::tabs::registry::Current;
 
 const MAX_OFFERED: usize = 10;
 
@@ -68,7 +71,7 @@ struct Loaded {
     snapshot: Option<String>,
     /// Those saved for the site, where the tab has just come to it.
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    playbooks: Vec<shelf::Listed>,
+    playbooks: Vec<store::Listed>,
 }
 
 #[derive(Default, Deserialize, JsonSchema)]
@@ -124,9 +127,9 @@ async fn snapshot_if(wanted: bool, call: &Call) -> Option<String> {
     if wanted { call.snapshot(whole).await.ok().map(|taken| taken.snapshot) } else { None }
 }
 
-async fn playbooks_for(work: &Work, host: Option<String>) -> Vec<shelf::Listed> {
+async fn playbooks_for(work: &Work, host: Option<String>) -> Vec<store::Listed> {
     let (Some(host), home) = (host, work.gateway.home.clone()) else { return Vec::new() };
-    let listed = tokio::task::spawn_blocking(move || shelf::list(&home, Some(&host))).await;
+    let listed = tokio::task::spawn_blocking(move || store::list(&home, Some(&host))).await;
     listed.into_iter().flatten().take(MAX_OFFERED).collect()
 }
 

@@ -9,9 +9,12 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tokio::time::{Instant, sleep, timeout};
 
-use super::{Action, Facts, Nothing, Reach};
-use crate::pipeline::{PERSON_WAIT_MS, Work};
-use crate::tabs::Chosen;
+use crate::access::grant::Reach;
+use crate::pipeline::declaration::{Action, Nothing};
+use crate::pipeline::facts::Facts;
+use crate::pipeline::run::PERSON_WAIT_MS;
+use crate::pipeline::work::Work;
+use crate::state::tabs::chosen::Chosen;
 
 const MARK_MS: u64 = 180_000;
 const MAX_MARK: usize = 60;

@@ -9,12 +9,18 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use super::steps::{self, Step};
-use super::text::{self, each, lines, plain};
-use super::{Action, Facts, Reach};
-use crate::pipeline::{self, Work, validate};
-use crate::playbooks::{Playbook, blanks, malformed, shelf};
+use crate::access::grant::Reach;
+use crate::actions::steps::{self, Step};
+use crate::base::json::plain;
+use crate::pipeline::declaration::Action;
+use crate::pipeline::facts::Facts;
+use crate::pipeline::text::{self, each, lines, listed_text};
+use crate::pipeline::work::Work;
+use crate::pipeline::{run, validate};
 use crate::policy::address;
+use crate::state::playbooks::format::Playbook;
+use crate::state::playbooks::store;
+use crate::state::playbooks::template::{self, malformed};
 
 const NEED_AN_ELEMENT: &[&str] = &["click", "fill", "select", "hover"];
 const NAME_AN_ELEMENT: &[&str] = &["selector", "text", "href", "role", "name", "fields", "x"];
@@ -43,18 +49,6 @@ pub fn actions() -> Vec<Action> {
     ]
 }
 
-pub fn listed_text(data: &Value) -> String {
-    each(&data["playbooks"], |listed| {
-        let about = listed.get("problem").unwrap_or(&listed["description"]);
-        let [site, name] = ["site", "name"].map(|key| plain(&listed[key]));
-        let params = each(&listed["params"], plain).replace('\n', ", ");
-        format!(
-            "playbook for {site}: run {name} ({params}){}",
-            if about == "" { String::new() } else { format!(" {about}") }
-        )
-    })
-}
-
 #[derive(Deserialize, JsonSchema)]
 struct List {
     /// Only those for this host or address
@@ -63,12 +57,12 @@ struct List {
 
 #[derive(Serialize, JsonSchema)]
 struct Shelf {
-    playbooks: Vec<shelf::Listed>,
+    playbooks: Vec<store::Listed>,
 }
 
 async fn list(work: Arc<Work>, input: List) -> Result<Shelf> {
     let url = input.site.as_deref().map(address::complete).transpose()?;
-    Ok(Shelf { playbooks: shelf::list(&work.gateway.home, url.as_ref().and_then(url::Url::host_str)) })
+    Ok(Shelf { playbooks: store::list(&work.gateway.home, url.as_ref().and_then(url::Url::host_str)) })
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -126,7 +120,8 @@ fn record_text(data: &Value) -> String {
 
 async fn record(work: Arc<Work>, input: Record) -> Result<Recorded> {
     let (recorder, agent) = (&work.gateway.recorder, work.agent());
-    if let Some(name) = input.settings.params.iter().flatten().map(|(name, _)| name).find(|name| !blanks::is_name(name))
+    if let Some(name) =
+        input.settings.params.iter().flatten().map(|(name, _)| name).find(|name| !template::is_name(name))
     {
         return Err(
             Code::InvalidRequest.error(format!("{name:.64?} is no name of a parameter: use letters, digits, - and _."))
@@ -152,8 +147,8 @@ fn save(work: &Work, settings: Settings) -> Result<Recorded> {
     let names = [settings.name, stem, Some(playbook.site.clone())].into_iter().flatten();
     playbook.name = names.into_iter().find(|name| !name.is_empty()).unwrap_or("playbook".into());
     playbook.description = settings.description.unwrap_or_default();
-    out.iter().try_for_each(|out| crate::home::write_whole(out, playbook.text().as_bytes()))?;
-    let saved = shelf::save(&work.gateway.home, &mut playbook, settings.overwrite == Some(true))?;
+    out.iter().try_for_each(|out| crate::base::home::write_whole(out, playbook.text().as_bytes()))?;
+    let saved = store::save(&work.gateway.home, &mut playbook, settings.overwrite == Some(true))?;
     Ok(Recorded {
         recording: false,
         path: out.or(Some(saved)),
@@ -192,17 +187,17 @@ fn playbook_of(work: &Work, named: Value) -> Result<Playbook> {
             .with_hint("`playbooks` lists the saved ones."),
         _ => error,
     };
-    let saved = shelf::find(&work.gateway.home, &name);
-    shelf::read(&saved.map_or_else(|| work.readable_file(&name), Ok).map_err(absent)?)
+    let saved = store::find(&work.gateway.home, &name);
+    store::read(&saved.map_or_else(|| work.readable_file(&name), Ok).map_err(absent)?)
 }
 
 /// The step, the label of its result, and whether it names its tab.
 fn prepare(work: &Work, mut step: Value, values: &Map<String, Value>) -> Result<(Step, Option<Value>, bool)> {
     let label = step.as_object_mut().and_then(|fields| fields.shift_remove("as"));
     let mut has_ref = false;
-    blanks::each_string(&mut step, "", &mut |key, _| has_ref |= ["ref", "fromRef", "toRef"].contains(&key));
-    blanks::fill(&mut step, values)?;
-    let action = super::named(&plain(&step["action"]))?;
+    template::each_string(&mut step, "", &mut |key, _| has_ref |= ["ref", "fromRef", "toRef"].contains(&key));
+    template::fill(&mut step, values)?;
+    let action = crate::actions::catalog::named(&plain(&step["action"]))?;
     for field in action.fields().filter(|field| !["string", "object"].contains(&&*plain(&field.schema["type"]))) {
         // A blank gives text, whatever the field takes.
         if let Some(given @ Value::String(_)) = step.get_mut(field.name) {
@@ -220,7 +215,7 @@ fn prepare(work: &Work, mut step: Value, values: &Map<String, Value>) -> Result<
         return Err(malformed("the step names no element"));
     }
     if action.facts.acts {
-        crate::reply::merge(&mut step, json!({ "snapshot": false }));
+        crate::base::json::merge(&mut step, json!({ "snapshot": false }));
     }
     let names_tab = step.get("match").is_some() || !action.facts.reach.takes_a_tab();
     Ok((Step::of(work, step)?, label, names_tab))
@@ -233,8 +228,9 @@ async fn run(work: Arc<Work>, input: Run) -> Result<Replayed> {
         playbook.params.iter().filter(|(_, param)| param.secret).map(|(name, _)| (name, plain(&values[name])));
     let secrets: Vec<_> = secrets.filter(|(_, secret)| !secret.is_empty()).collect();
     let masked = |mut told: Value| {
-        blanks::each_string(&mut told, "", &mut |key, text| {
-            let hidden = |text: String, (name, secret): &(&String, String)| text.replace(secret, &blanks::blank(name));
+        template::each_string(&mut told, "", &mut |key, text| {
+            let hidden =
+                |text: String, (name, secret): &(&String, String)| text.replace(secret, &template::blank(name));
             if !["action", "error", "dataUrl", "base64"].contains(&key) {
                 *text = secrets.iter().fold(plain(text), hidden).into();
             }
@@ -269,7 +265,7 @@ async fn run(work: Arc<Work>, input: Run) -> Result<Replayed> {
 
 /// Null where the page cannot be read.
 async fn snapshot_of(work: &Work, tab_id: Option<u64>) -> Value {
-    let (Some(id), Ok(snapshot)) = (tab_id, super::named("snapshot")) else { return Value::Null };
+    let (Some(id), Ok(snapshot)) = (tab_id, crate::actions::catalog::named("snapshot")) else { return Value::Null };
     let request = json!({ "tabId": id, "full": true, "timeoutMs": 5000 });
-    pipeline::run(&work.gateway, &work.caller, snapshot, request).await["data"]["snapshot"].take()
+    run::run(&work.gateway, &work.caller, snapshot, request).await["data"]["snapshot"].take()
 }

@@ -7,8 +7,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::{Action, Facts};
-use crate::pipeline::{Work, validate};
+use crate::pipeline::declaration::Action;
+use crate::pipeline::facts::Facts;
+use crate::pipeline::validate;
+use crate::pipeline::work::Work;
 
 pub fn actions() -> Vec<Action> {
     vec![

@@ -11,9 +11,12 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::text::{each, lines, plain, when};
-use super::{Action, Facts, Nothing, Reach};
-use crate::pipeline::Work;
+use crate::access::grant::Reach;
+use crate::base::json::plain;
+use crate::pipeline::declaration::{Action, Nothing};
+use crate::pipeline::facts::Facts;
+use crate::pipeline::text::{each, lines, when};
+use crate::pipeline::work::Work;
 
 pub fn actions() -> Vec<Action> {
     let snapshot_text = |data: &Value| plain(&data["snapshot"]);
@@ -142,7 +145,10 @@ pub fn take_image(data: &mut Value) -> Option<(String, String)> {
 /// Turns the reply's `dataUrl` into a file and its `path`.
 pub fn save(data: &mut Value, path: &Path) -> Result<()> {
     let bytes = take_image(data).and_then(|(_, base64)| BASE64_STANDARD.decode(base64).ok());
-    crate::home::write_whole(path, &bytes.ok_or_else(|| Code::CaptureFailed.error("The reply holds no picture."))?)?;
+    crate::base::home::write_whole(
+        path,
+        &bytes.ok_or_else(|| Code::CaptureFailed.error("The reply holds no picture."))?,
+    )?;
     data["path"] = path.to_string_lossy().into();
     Ok(())
 }

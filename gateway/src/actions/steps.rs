@@ -8,11 +8,13 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 use tokio::time::Instant;
 
-use super::{Action, Facts, text};
-use crate::pipeline::{self, Work, validate};
-use crate::reply;
-
-pub const MAX_STEPS: usize = 200;
+use crate::base::json::merge;
+use crate::base::reply;
+use crate::pipeline::declaration::Action;
+use crate::pipeline::facts::Facts;
+use crate::pipeline::work::Work;
+use crate::pipeline::{run, text, validate};
+use crate::state::playbooks::format::MAX_STEPS;
 
 pub fn actions() -> Vec<Action> {
     vec![
@@ -55,7 +57,9 @@ impl Step {
         let mut fields: Map<_, _> =
             serde_json::from_value(step).map_err(|_| Code::InvalidStep.error("It is not an object."))?;
         let name = fields.shift_remove("action").unwrap_or_default();
-        let action = super::named(name.as_str().ok_or_else(|| Code::InvalidStep.error("It has no `action`."))?)?;
+        let action = crate::actions::catalog::named(
+            name.as_str().ok_or_else(|| Code::InvalidStep.error("It has no `action`."))?,
+        )?;
         if action.name == "batch" {
             return Err(Code::InvalidStep.error("A step cannot be a batch."));
         }
@@ -65,23 +69,22 @@ impl Step {
             fields.insert("match".into(), json!(choice.matching.as_ref().or(choice.url.as_ref())));
         }
         let mut request = Value::Object(fields);
-        reply::merge(&mut request, json!({ "browser": choice.browser, "profile": choice.profile }));
+        merge(&mut request, json!({ "browser": choice.browser, "profile": choice.profile }));
         validate::split(action, request.clone()).map(|_| Self { action, request })
     }
 
     /// Gives its entry in `results`.
     pub async fn run(mut self, work: &Work, at: usize) -> Value {
         let left = work.deadline.saturating_duration_since(Instant::now()).as_millis() as u64;
-        let own =
-            self.request["timeoutMs"].as_u64().unwrap_or(pipeline::default_timeout_ms(&work.gateway, self.action));
+        let own = self.request["timeoutMs"].as_u64().unwrap_or(run::default_timeout_ms(&work.gateway, self.action));
         self.request["timeoutMs"] = own.min(left).into();
         let body = match left {
             0 => reply::failure(&Code::Timeout.error("The time ran out before this step.")),
-            _ => pipeline::run(&work.gateway, &work.caller, self.action, self.request).await,
+            _ => run::run(&work.gateway, &work.caller, self.action, self.request).await,
         };
         let mut result = json!({ "step": at, "action": self.action.name });
         let is_bare = self.action.flat && body["ok"] == true;
-        reply::merge(&mut result, if is_bare { json!({ "ok": true, "data": body }) } else { body });
+        merge(&mut result, if is_bare { json!({ "ok": true, "data": body }) } else { body });
         result
     }
 }

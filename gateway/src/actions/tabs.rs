@@ -8,11 +8,14 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::text::{self, plain, when};
-use super::{Action, Facts, Nothing, Reach};
-use crate::browsers::Listing;
-use crate::pipeline::Work;
-use crate::tabs::Current;
+use crate::access::grant::Reach;
+use crate::base::json::plain;
+use crate::pipeline::declaration::{Action, Nothing};
+use crate::pipeline::facts::Facts;
+use crate::pipeline::text::{self, when};
+use crate::pipeline::work::Work;
+use crate::state::browsers::link::Listing;
+use crate::state::tabs::registry::Current;
 
 pub fn actions() -> Vec<Action> {
     let steers = Facts::WRITES.on(Reach::OwnTab);
@@ -90,7 +93,7 @@ async fn list(work: Arc<Work>, input: List) -> Result<TabList> {
         let first = tabs.len();
         for (tab, listing) in known.into_iter().zip(listings) {
             let (id, owner) = (tab.id, tab.owner());
-            let (listing, granted) = crate::tabs::Chosen::new(tab, browser.clone()).shown(listing);
+            let (listing, granted) = crate::state::tabs::chosen::Chosen::new(tab, browser.clone()).shown(listing);
             tabs.push(TabEntry {
                 id,
                 browser: browser.name.clone(),

@@ -11,11 +11,14 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::text::{each, lines, plain, size, when};
-use super::{Action, Facts, Reach};
-use crate::home::unwritable;
-use crate::incoming::Incoming;
-use crate::pipeline::Work;
+use crate::access::grant::Reach;
+use crate::base::home::unwritable;
+use crate::base::incoming::Incoming;
+use crate::base::json::plain;
+use crate::pipeline::declaration::Action;
+use crate::pipeline::facts::Facts;
+use crate::pipeline::text::{each, lines, size, when};
+use crate::pipeline::work::Work;
 
 const MAX_INLINE_HAR_BYTES: usize = 32 << 20;
 
@@ -113,7 +116,7 @@ impl Write for Bounded {
 pub fn export(archive: &Archive, out: Option<&str>) -> Result<Exported> {
     let mut exported = Exported { entries: archive.entries(), path: None, har: None };
     if out.is_some() {
-        let (folder, name) = super::files::place(out, || Ok(PathBuf::new()))?;
+        let (folder, name) = crate::actions::files::place(out, || Ok(PathBuf::new()))?;
         let mut file = Incoming::begin(&folder, Arc::default(), true)?;
         archive.write_to(&mut file).map_err(unwritable(&folder))?;
         exported.path = Some(file.keep(name.as_deref().unwrap_or("network.har"), name.is_some())?);

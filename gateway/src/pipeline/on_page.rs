@@ -7,9 +7,11 @@ use futures::future::BoxFuture;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::Work;
-use crate::policy::risk::{Risk, RiskGuard};
-use crate::tabs::{Chosen, Tab};
+use crate::base::config::Risk;
+use crate::pipeline::work::Work;
+use crate::policy::risk::RiskGuard;
+use crate::state::tabs::chosen::Chosen;
+use crate::state::tabs::tab::Tab;
 
 const MAX_REATTACHES: usize = 2;
 
@@ -141,7 +143,7 @@ impl Work {
             run.await
         };
         if let (Ok(data), Some(copied)) = (&mut outcome, call.copied()) {
-            crate::reply::merge(data, json!({ "copied": copied }));
+            crate::base::json::merge(data, json!({ "copied": copied }));
         }
         (earlier.resumes, earlier.refused) = (call.is_resumable(), call.refused());
         // Last, so that nothing of the reply waits behind it.

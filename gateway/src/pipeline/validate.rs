@@ -4,7 +4,7 @@ use cdp_recipes::{Code, Result};
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
-use crate::actions::Action;
+use crate::pipeline::declaration::Action;
 
 /// The pipeline's fields and the action's own. A null counts as left out.
 pub fn split(action: &Action, mut request: Value) -> Result<(Value, Value)> {

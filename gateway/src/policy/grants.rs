@@ -7,9 +7,9 @@ use cdp_recipes::{Code, Error, Result};
 use serde::{Deserialize, Serialize};
 use url::Url;
 
-use super::pattern::{Pattern, origin_covers, origin_parts};
-use super::{address, paths};
-use crate::home::Home;
+use crate::base::home::Home;
+use crate::policy::pattern::{Pattern, origin_covers, origin_parts};
+use crate::policy::{address, paths};
 
 const FILE: &str = "grants.json";
 

@@ -4,7 +4,7 @@ use std::path::{Component, Path, PathBuf};
 
 use cdp_recipes::{Code, Error, Result};
 
-use crate::home::Home;
+use crate::base::home::{Home, expand_home};
 
 /// Under the download folder, for `save` and `grab`.
 pub const SAVED: &str = "videos";
@@ -32,10 +32,6 @@ pub fn foreign(typed: &str) -> Error {
 pub fn refuse_foreign(typed: &str) -> Result<()> {
     let is_foreign = if cfg!(windows) { typed.starts_with('/') } else { is_for_windows(typed) };
     if is_foreign { Err(foreign(typed)) } else { Ok(()) }
-}
-
-pub fn expand_home(path: &Path) -> PathBuf {
-    path.strip_prefix("~").ok().zip(dirs::home_dir()).map_or_else(|| path.to_owned(), |(rest, home)| home.join(rest))
 }
 
 pub fn roots(configured: Option<&[PathBuf]>, working_folder: Option<&Path>) -> Vec<PathBuf> {

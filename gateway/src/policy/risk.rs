@@ -1,18 +1,11 @@
 //! Destructive clicks. This guards against slips, not against an agent that means harm.
 
 use cdp_recipes::{Code, Guard, Pressable, Result};
-use serde::Deserialize;
+
+use crate::base::config::Risk;
 
 const WORDS: &str = "clear delete discard remove publish send submit overwrite rollback save update pay buy deactivate logout revoke confirm";
 const CHINESE: &str = "删除 移除 清空 清掉 作废 提交 发布 发送 保存 更新 覆盖 回滚 支付 注销 退出 停用 下线 确认 同意";
-
-#[derive(Clone, Copy, Deserialize, PartialEq)]
-#[serde(rename_all = "lowercase")]
-pub enum Risk {
-    Force,
-    Ask,
-    Off,
-}
 
 pub struct RiskGuard {
     pub risk: Risk,

@@ -1,0 +1,191 @@
+//! Gives a tab its driver, and lets go of it when the agent idles.
+
+use std::sync::{Arc, Weak};
+use std::time::Duration;
+
+use cdp_recipes::{Code, DriverKind, Error, Page, Result, Settings, Sites};
+use futures::future::BoxFuture;
+use tokio::time::{Instant, sleep_until, timeout};
+
+use crate::pipeline::effects::Around;
+use crate::pipeline::work::Work;
+use crate::policy::address;
+use crate::state::browsers::browser::Browser;
+use crate::state::browsers::link::{Driven, Driving, Listing};
+use crate::state::tabs::chosen::Chosen;
+
+/// An animated page costs a third of a core while awake, and waking takes two frames.
+const REST_AFTER: Duration = Duration::from_secs(3);
+const FIRST_ANSWER: Duration = Duration::from_millis(4200);
+
+struct TabSites {
+    browser: Weak<Browser>,
+    opened_by_agent: bool,
+}
+
+impl TabSites {
+    fn browser(&self) -> Result<Arc<Browser>> {
+        self.browser.upgrade().ok_or_else(|| Code::BrowserNotConnected.error("The link to the browser was lost."))
+    }
+}
+
+impl Sites for TabSites {
+    fn check(&self, url: &str) -> Result<()> {
+        let browser = self.browser()?;
+        if url == "about:blank" && self.opened_by_agent { Ok(()) } else { browser.check(url) }
+    }
+
+    fn outline(&self, url: &str) -> String {
+        address::outline(url)
+    }
+
+    fn check_cookies(&self) -> Result<()> {
+        self.browser()?.check_cookies()
+    }
+
+    fn is_private<'a>(&'a self, url: &'a url::Url) -> BoxFuture<'a, bool> {
+        Box::pin(address::is_private(url))
+    }
+}
+
+/// By the link's own driver, or else by the extension's scripting.
+async fn drive(Chosen { tab, browser, .. }: &Chosen, driving: Driving) -> Result<Page> {
+    let usual = async {
+        if tab.drops.is_spent() {
+            let error =
+                Code::DebuggerBusy.error("The browser has dropped the debugger from this tab five times in a minute.");
+            return Err(error.with_hint("Wait a minute, or work in another tab."));
+        }
+        once_ready(browser.link.drive(&tab.key(), driving.clone()).await?).await
+    };
+    let refusal = match usual.await {
+        Err(error)
+            if !matches!(
+                error.code,
+                Code::TabCrashed | Code::TabUnresponsive | Code::BrowserNotConnected | Code::AgentStopped
+            ) =>
+        {
+            error
+        }
+        outcome => return outcome,
+    };
+    let why = match refusal.message.contains("different extension") || refusal.code == Code::TabGone {
+        true => "Another extension's frame in this page, such as a password manager's, keeps the debugger out.",
+        false => &refusal.message,
+    };
+    match browser.link.drive_by_script(&tab.key(), driving, why) {
+        Some(driven) => once_ready(driven).await,
+        None => Err(refusal),
+    }
+}
+
+async fn once_ready((page, ready): Driven) -> Result<Page> {
+    let silent = |_| Code::TabUnresponsive.error("The page does not answer. It may be busy, or showing a dialog.");
+    let Err(error) = timeout(FIRST_ANSWER, ready).await.map_err(silent).flatten() else { return Ok(page) };
+    let error = page.ended().unwrap_or(error);
+    page.detach().await;
+    Err(error)
+}
+
+/// Only a debugger would hear of these, or thaw a tab.
+fn check_without_debugger(listing: &Listing) -> Result<()> {
+    match (listing.discarded, listing.frozen) {
+        (Some(true), _) => Err(discarded()),
+        (_, Some(true)) => Err(Code::TabUnresponsive
+            .error("The browser has frozen this tab, and only a debugger can thaw it unseen.")
+            .with_hint("Pass autoActivate, or `refresh` it.")),
+        _ => Ok(()),
+    }
+}
+
+fn discarded() -> Error {
+    Code::TabDiscarded.error("The browser has discarded this tab to save memory.")
+}
+
+impl Work {
+    /// The tab's page, once grant and claim allow it. A tab that they refuse is never attached.
+    pub async fn page(self: &Arc<Self>, chosen: &Chosen) -> Result<Arc<Page>> {
+        let page = match chosen.tab.live_page(&chosen.browser) {
+            Some(page) if page.driver_kind() == chosen.browser.link.driver() => page,
+            // What kept the debugger out may have gone.
+            Some(page) if !chosen.tab.drops.is_spent() => match chosen.browser.link.attach(&chosen.tab.key()).await {
+                Ok(trial) => {
+                    trial.detach().await;
+                    self.attach(chosen).await?
+                }
+                Err(_) => page,
+            },
+            Some(page) => page,
+            None => self.attach(chosen).await?,
+        };
+        if page.driver_kind() == DriverKind::Scripting {
+            check_without_debugger(&self.enter(chosen).await?)?;
+        }
+        self.permit(chosen, &page.shown_url(), page.check_site())?;
+        Ok(page)
+    }
+
+    async fn attach(self: &Arc<Self>, chosen: &Chosen) -> Result<Arc<Page>> {
+        let Chosen { tab, browser, .. } = chosen;
+        tab.detach().await;
+        tab.memory.keep_mocks_of(tab.owner().as_deref());
+        let listing = self.enter(chosen).await?;
+        self.gateway.switch.check()?;
+        if listing.discarded == Some(true) {
+            return Err(discarded());
+        }
+        // Attaching thaws it.
+        if listing.frozen == Some(true) {
+            if tab.thaws.is_spent() {
+                return Err(Code::TabUnresponsive.error("The tab has frozen again after five thaws in a minute."));
+            }
+            tab.thaws.note();
+        }
+        let mut settings = Settings::default();
+        (settings.quiet_exit, settings.screencast) = (tab.opener().is_some(), self.gateway.config.screencast);
+        settings.record = tab.opener().is_some();
+        let sites = Arc::new(TabSites { browser: Arc::downgrade(browser), opened_by_agent: tab.opener().is_some() });
+        let driving = Driving { memory: tab.memory.clone(), sites, settings };
+        // In a task of its own, so that a call that is abandoned leaves no session without a keeper.
+        let (work, chosen) = (self.clone(), chosen.clone());
+        let attaching = tokio::spawn(async move {
+            let page = drive(&chosen, driving).await?;
+            let page = Arc::new(page);
+            chosen.tab.set_page(page.clone(), &chosen.browser);
+            tokio::spawn(work.keep(chosen, page.clone()));
+            Ok(page)
+        });
+        attaching.await.map_err(|cause| Code::Internal.error(cause.to_string()))?
+    }
+
+    /// Between calls: opens the popups that come late, rests the page, and in the end detaches.
+    fn keep(self: Arc<Self>, chosen: Chosen, page: Arc<Page>) -> BoxFuture<'static, ()> {
+        let detach_after = self.gateway.config.detach_after();
+        Box::pin(async move {
+            loop {
+                let quiet = chosen.tab.quiet().await;
+                let last_call = (*quiet).max(chosen.tab.last_raw_call()).unwrap_or_else(Instant::now);
+                if !chosen.tab.page().is_some_and(|now| Arc::ptr_eq(&now, &page)) {
+                    return;
+                }
+                self.open_popups(&chosen, &page, &mut Around::default()).await;
+                chosen.tab.memory.keep_mocks_of(chosen.tab.owner().as_deref());
+                let is_needed = page.needs_debugger() || chosen.tab.is_held();
+                let is_stopped = self.gateway.switch.check().is_err() && chosen.tab.mark().is_none();
+                if page.ended().is_some() || is_stopped || (last_call.elapsed() >= detach_after && !is_needed) {
+                    return chosen.tab.detach().await;
+                }
+                if last_call.elapsed() >= REST_AFTER {
+                    page.rest();
+                }
+                drop(quiet);
+                let due =
+                    [last_call + REST_AFTER, last_call + detach_after].into_iter().filter(|due| *due > Instant::now());
+                tokio::select! {
+                    () = sleep_until(due.chain([Instant::now() + REST_AFTER]).min().unwrap_or(last_call)) => {}
+                    () = page.needs_attention() => {}
+                }
+            }
+        })
+    }
+}

@@ -1,0 +1,57 @@
+//! Every action, declared once. Routes, OpenAPI, the CLI, MCP tools and `batch` all derive from this list.
+
+use std::sync::LazyLock;
+
+use cdp_recipes::{Code, Result};
+
+use crate::actions::{acting, files, meta, navigation, person, playbooks, raw, seeing, steps, tabs, traffic};
+use crate::pipeline::declaration::Action;
+use crate::pipeline::validate;
+
+pub static ACTIONS: LazyLock<Vec<Action>> = LazyLock::new(|| {
+    [
+        tabs::actions(),
+        navigation::actions(),
+        seeing::actions(),
+        acting::actions(),
+        traffic::actions(),
+        files::actions(),
+        person::actions(),
+        raw::actions(),
+        meta::actions(),
+        steps::actions(),
+        playbooks::actions(),
+    ]
+    .into_iter()
+    .flatten()
+    .collect()
+});
+
+pub fn named(name: &str) -> Result<&'static Action> {
+    ACTIONS.iter().find(|action| action.name == name).ok_or_else(|| {
+        let nearest = validate::nearest(name, ACTIONS.iter().map(|action| action.name)).unwrap_or_default();
+        Code::UnknownAction.error(format!("There is no action {name:.64}. Did you mean {nearest}?"))
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_declaration_is_whole() {
+        for action in ACTIONS.iter() {
+            let fields = action.schemas().request["properties"].as_object().unwrap();
+            assert!(!action.help.is_empty(), "{} has no help", action.name);
+            for request in [action.example, action.mcp_defaults] {
+                let mut request: Value = serde_json::from_str(request).unwrap();
+                crate::base::json::merge(&mut request, serde_json::from_str(action.example).unwrap());
+                validate::split(action, request).unwrap_or_else(|error| panic!("{}: {error}", action.name));
+            }
+            let named = action.listed.unwrap_or_default().iter().chain(action.facts.paths).chain(action.positional);
+            for field in named.filter(|field| !["element", "tab"].contains(field)) {
+                assert!(fields.contains_key(*field), "{} has no field {field}", action.name);
+            }
+        }
+    }
+}

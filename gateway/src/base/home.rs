@@ -1,0 +1,122 @@
+//! The folder in which the gateway keeps its files.
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use cdp_recipes::{Code, Error, Result};
+use etcetera::BaseStrategy;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+
+/// The format of every JSON file here.
+const FORMAT_VERSION: u64 = 1;
+
+#[derive(Clone)]
+pub struct Home(PathBuf);
+
+impl Home {
+    pub fn locate() -> Result<Self> {
+        let folder = match std::env::var_os("ABB_HOME").filter(|path| !path.is_empty()) {
+            Some(path) => PathBuf::from(path),
+            None => etcetera::choose_base_strategy()
+                .map_err(|_| Code::InvalidConfig.error("There is no home folder.").with_hint("Set ABB_HOME."))?
+                .config_dir()
+                .join("agent-browser-bridge"),
+        };
+        std::path::absolute(&folder).map(Self).map_err(unwritable(&folder))
+    }
+
+    /// On Windows it takes the rights of the profile's folder, which is private to the user too.
+    pub fn create(&self) -> Result<()> {
+        let mut builder = fs::DirBuilder::new();
+        #[cfg(unix)]
+        std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+        builder.recursive(true).create(&self.0).map_err(unwritable(&self.0))
+    }
+
+    #[cfg(test)]
+    pub fn at(folder: PathBuf) -> Self {
+        Self(folder)
+    }
+
+    pub fn folder(&self) -> &Path {
+        &self.0
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.0.join(name)
+    }
+
+    /// None where there is no such file.
+    pub fn read(&self, name: &str) -> Result<Option<String>> {
+        match read_text(&self.path(name)) {
+            Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(None),
+            text => text.map(Some).map_err(|cause| self.unreadable(name, cause)),
+        }
+    }
+
+    pub fn unreadable(&self, name: &str, cause: impl std::fmt::Display) -> Error {
+        Code::InvalidConfig.error(format!("{}: {}", self.path(name).display(), cause.to_string().trim_end()))
+    }
+
+    pub fn load<T: DeserializeOwned + Default>(&self, name: &str) -> Result<T> {
+        let Some(text) = self.read(name)? else { return Ok(T::default()) };
+        let stored: Value = serde_json::from_str(&text).map_err(|cause| self.unreadable(name, cause))?;
+        if stored["version"].as_u64() > Some(FORMAT_VERSION) {
+            return Err(self.unreadable(name, "a newer abb wrote this file").with_hint("Upgrade abb."));
+        }
+        serde_json::from_value(stored).map_err(|cause| self.unreadable(name, cause))
+    }
+
+    pub fn store(&self, name: &str, value: &impl Serialize) -> Result<()> {
+        let mut stored = json!(value);
+        stored["version"] = FORMAT_VERSION.into();
+        self.create()?;
+        write_whole(&self.path(name), format!("{stored:#}\n").as_bytes())
+    }
+
+    /// A file to lock or append to, private to the user.
+    pub fn open(&self, name: &str) -> Result<File> {
+        self.create()?;
+        private_append().open(self.path(name)).map_err(unwritable(&self.path(name)))
+    }
+}
+
+pub fn private_append() -> fs::OpenOptions {
+    let mut options = File::options();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    options.read(true).create(true).append(true);
+    options
+}
+
+/// UTF-8, or UTF-16 with a byte-order mark, as PowerShell saves it.
+pub fn read_text(path: &Path) -> io::Result<String> {
+    match encoding_rs::UTF_8.decode(&fs::read(path)?) {
+        (text, _, false) => Ok(text.into_owned()),
+        _ => Err(io::Error::other("the text is not UTF-8")),
+    }
+}
+
+/// Readers see the old file or the new, never a part. The file is private to the user.
+pub fn write_whole(path: &Path, bytes: &[u8]) -> Result<()> {
+    let write = || {
+        let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+        fs::create_dir_all(folder)?;
+        let mut file = tempfile::NamedTempFile::new_in(folder)?;
+        file.write_all(bytes)?;
+        file.persist(path).map(drop).map_err(|failure| failure.error)
+    };
+    write().map_err(unwritable(path))
+}
+
+pub fn unwritable(path: &Path) -> impl FnOnce(io::Error) -> Error + use<> {
+    let path = path.display().to_string();
+    move |cause| Code::WriteFailed.error(format!("Cannot write {path}: {cause}."))
+}
+
+pub fn expand_home(path: &Path) -> PathBuf {
+    path.strip_prefix("~").ok().zip(dirs::home_dir()).map_or_else(|| path.to_owned(), |(rest, home)| home.join(rest))
+}

@@ -1,0 +1,150 @@
+//! A file on its way to disk. It gets its name only once it is whole, and leaves nothing behind otherwise.
+
+use std::collections::HashMap;
+use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, Weak};
+
+use cdp_recipes::{Result, Sink};
+use serde::Serialize;
+use tempfile::NamedTempFile;
+
+use crate::base::home::unwritable;
+
+const MAX_RENAMES: usize = 10_000;
+/// File systems take 255 bytes, and a number may be added.
+const MAX_STEM_BYTES: usize = 200;
+
+#[derive(Default, Serialize)]
+pub struct Progress {
+    bytes: AtomicU64,
+    /// 0 where it is not known.
+    total: AtomicU64,
+}
+
+/// The transfers under way, by the name that each caller gave its own.
+#[derive(Default)]
+pub struct Transfers(Mutex<HashMap<String, Weak<Progress>>>);
+
+impl Transfers {
+    pub fn begin(&self, name: Option<&str>) -> Arc<Progress> {
+        let (progress, mut all) = (Arc::default(), self.0.lock().unwrap());
+        all.retain(|_, progress| progress.strong_count() > 0);
+        all.extend(name.map(|name| (name.to_owned(), Arc::downgrade(&progress))));
+        progress
+    }
+
+    pub fn get(&self, name: &str) -> Option<Arc<Progress>> {
+        self.0.lock().unwrap().get(name)?.upgrade()
+    }
+}
+
+pub struct Incoming {
+    folder: PathBuf,
+    file: BufWriter<NamedTempFile>,
+    progress: Arc<Progress>,
+}
+
+impl Incoming {
+    /// `is_private` keeps it from the machine's other users.
+    #[cfg_attr(not(unix), allow(unused_variables))]
+    pub fn begin(folder: &Path, progress: Arc<Progress>, is_private: bool) -> Result<Self> {
+        let mut builder = tempfile::Builder::new();
+        builder.prefix(".abb-").suffix(".part");
+        #[cfg(unix)]
+        builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(if is_private { 0o600 } else { 0o666 }));
+        let file =
+            std::fs::create_dir_all(folder).and_then(|()| builder.tempfile_in(folder)).map_err(unwritable(folder))?;
+        Ok(Self { folder: folder.to_owned(), file: BufWriter::new(file), progress })
+    }
+
+    pub fn bytes(&self) -> u64 {
+        self.progress.bytes.load(Ordering::Relaxed)
+    }
+
+    /// Gives the real path: without `overwrite`, a name that is taken becomes `name (1).ext`.
+    pub fn keep(self, name: &str, overwrite: bool) -> Result<PathBuf> {
+        let wanted = self.folder.join(name);
+        let mut file = self.file.into_inner().map_err(|failure| unwritable(&wanted)(failure.into_error()))?;
+        if overwrite {
+            return file.persist(&wanted).map(|_| wanted.clone()).map_err(|failure| unwritable(&wanted)(failure.error));
+        }
+        let (stem, ending) = split_ending(name);
+        let numbered = (1..MAX_RENAMES).map(|nth| self.folder.join(format!("{stem} ({nth}){ending}")));
+        for path in [wanted.clone()].into_iter().chain(numbered) {
+            match file.persist_noclobber(&path) {
+                Ok(_) => return Ok(path),
+                Err(failure) if failure.error.kind() == io::ErrorKind::AlreadyExists => file = failure.file,
+                Err(failure) => return Err(unwritable(&path)(failure.error)),
+            }
+        }
+        Err(unwritable(&wanted)(io::Error::other("too many files have that name")))
+    }
+}
+
+impl Write for Incoming {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let written = self.file.write(bytes)?;
+        self.progress.bytes.fetch_add(written as u64, Ordering::Relaxed);
+        Ok(written)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.file.flush()
+    }
+}
+
+impl Sink for Incoming {
+    fn expect(&mut self, bytes: u64) {
+        self.progress.total.store(bytes, Ordering::Relaxed);
+    }
+}
+
+fn split_ending(name: &str) -> (&str, &str) {
+    let at = name.rfind(".tar.").or(name.rfind('.')).filter(|at| *at > 0 && name.len() - at <= 12);
+    name.split_at(at.unwrap_or(name.len()))
+}
+
+/// A name that a server or a page proposed, as a plain, visible file on any system.
+pub fn safe_name(proposed: &str) -> String {
+    // A mark that turns the writing's direction would hide the real ending.
+    let proposed = proposed.replace(|sign| matches!(sign, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}'), "");
+    let (stem, ending) = split_ending(proposed.trim_start_matches(['.', ' ']));
+    let short = format!("{}{ending}", &stem[..stem.floor_char_boundary(MAX_STEM_BYTES)]);
+    let options = sanitize_filename::Options { windows: true, truncate: true, replacement: "_" };
+    Some(sanitize_filename::sanitize_with_options(short, options))
+        .filter(|name| !name.is_empty())
+        .unwrap_or("download".into())
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    #[test]
+    fn a_name_that_is_taken_is_kept_and_an_unfinished_file_vanishes() {
+        let folder = tempfile::tempdir().unwrap();
+        let with = |text: &str| {
+            let mut file = Incoming::begin(folder.path(), Arc::default(), false).unwrap();
+            file.write_all(text.as_bytes()).map(|()| file).unwrap()
+        };
+        let paths = ["one", "two"].map(|text| with(text).keep("a.tar.gz", false).unwrap());
+        assert!(paths[1].ends_with("a (1).tar.gz"));
+        with("three").keep("a (1).tar.gz", true).unwrap();
+        drop(with("broken"));
+        assert_eq!(paths.map(|path| std::fs::read_to_string(path).unwrap()), ["one", "three"]);
+        assert_eq!(std::fs::read_dir(folder.path()).unwrap().count(), 2);
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+        #[test]
+        fn a_proposed_name_is_one_visible_file(proposed in "(\\.\\./|\\.|/|\\\\|C:|CON|\0| |é{90}|[a-z]){0,8}") {
+            let name = safe_name(&proposed);
+            prop_assert!(!name.is_empty() && name.len() < 230 && !name.starts_with('.') && !name.contains(['/', '\\', ':', '\0']), "{:?}", name);
+        }
+    }
+}

@@ -1,0 +1,48 @@
+//! JSON as people keep it in settings files.
+
+use jsonc_parser::ParseOptions;
+use jsonc_parser::cst::CstRootNode;
+use jsonc_parser::errors::ParseError;
+use serde_json::{Map, Value};
+
+/// Comments and trailing commas, and none of the parser's other liberties.
+pub fn parse_with_comments(text: &str) -> Result<CstRootNode, ParseError> {
+    let options = ParseOptions {
+        allow_comments: true,
+        allow_trailing_commas: true,
+        allow_loose_object_property_names: false,
+        allow_missing_commas: false,
+        allow_single_quoted_strings: false,
+        allow_hexadecimal_numbers: false,
+        allow_unary_plus_numbers: false,
+        allow_bare_decimal_point_numbers: false,
+        allow_non_finite_numbers: false,
+        allow_extended_string_escapes: false,
+    };
+    CstRootNode::parse(text, &options)
+}
+
+/// Adds the fields that `into` lacks.
+pub fn merge(into: &mut Value, from: Value) {
+    if into.is_null() {
+        *into = Map::new().into();
+    }
+    if let (Value::Object(into), Value::Object(from)) = (into, from) {
+        for (key, value) in from {
+            into.entry(key).or_insert(value);
+        }
+    }
+}
+
+/// The value if it is a string, or the strings in it if it is a list.
+pub fn strings(value: &mut Value) -> impl Iterator<Item = &mut String> {
+    let values = match value {
+        Value::Array(values) => &mut values[..],
+        value => std::slice::from_mut(value),
+    };
+    values.iter_mut().filter_map(|value| if let Value::String(text) = value { Some(text) } else { None })
+}
+
+pub fn plain(value: &Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
+}

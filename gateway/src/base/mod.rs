@@ -1,0 +1,13 @@
+//! TODO
+
+pub mod audit;
+pub mod config;
+pub mod home;
+pub mod http;
+pub mod incoming;
+pub mod json;
+pub mod log;
+pub mod process;
+pub mod published;
+pub mod reply;
+pub mod secret;

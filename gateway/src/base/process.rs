@@ -1,0 +1,48 @@
+//! Starts a program that outlives this one and its terminal.
+
+use std::process::Command;
+
+/// On Unix the child leaves the terminal's group by `own_group`, or else by making a session of its own.
+pub fn detach(command: &mut Command, own_group: bool) -> &mut Command {
+    #[cfg(unix)]
+    if own_group {
+        std::os::unix::process::CommandExt::process_group(command, 0);
+    }
+    #[cfg(windows)]
+    {
+        use std::os::windows::io::AsRawHandle;
+
+        use windows_sys::Win32::Foundation::{HANDLE_FLAG_INHERIT, SetHandleInformation};
+        use windows_sys::Win32::System::Threading::{CREATE_NEW_PROCESS_GROUP, DETACHED_PROCESS};
+        let _ = own_group;
+        // A child gets every inheritable handle, and would hold the pipe of `abb tabs | more` open for ever.
+        for handle in
+            [std::io::stdin().as_raw_handle(), std::io::stdout().as_raw_handle(), std::io::stderr().as_raw_handle()]
+        {
+            // SAFETY: it only clears a flag, and fails harmlessly on a handle that is null.
+            #[allow(unsafe_code)]
+            let _ = unsafe { SetHandleInformation(handle, HANDLE_FLAG_INHERIT, 0) };
+        }
+        std::os::windows::process::CommandExt::creation_flags(command, DETACHED_PROCESS | CREATE_NEW_PROCESS_GROUP);
+    }
+    command
+}
+
+pub async fn terminated() {
+    #[cfg(unix)]
+    {
+        use tokio::signal::unix::{SignalKind, signal};
+        let kinds = [SignalKind::terminate(), SignalKind::interrupt(), SignalKind::hangup(), SignalKind::quit()];
+        if let Ok(mut signals) = kinds.into_iter().map(signal).collect::<std::io::Result<Vec<_>>>() {
+            futures::future::select_all(signals.iter_mut().map(|signal| Box::pin(signal.recv()))).await;
+            return;
+        }
+    }
+    #[cfg(windows)]
+    if let (Ok(mut closed), Ok(mut shut_down)) =
+        (tokio::signal::windows::ctrl_close(), tokio::signal::windows::ctrl_shutdown())
+    {
+        return tokio::select! { _ = closed.recv() => {}, _ = shut_down.recv() => {}, _ = tokio::signal::ctrl_c() => {} };
+    }
+    let _ = tokio::signal::ctrl_c().await;
+}

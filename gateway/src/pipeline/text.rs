@@ -1,0 +1,159 @@
+//! Replies as short text, for a terminal or a model.
+
+use serde_json::Value;
+
+use crate::base::json::plain;
+use crate::pipeline::declaration::Action;
+
+/// What the pipeline adds, which [`followed`] tells.
+const TOLD_ELSEWHERE: &[&str] = &[
+    "tabId",
+    "browser",
+    "navigated",
+    "urlBefore",
+    "urlAfter",
+    "changes",
+    "openedTabs",
+    "dialog",
+    "focusLost",
+    "unsettled",
+    "tabClosed",
+    "matchCount",
+    "downloads",
+    "fileChooser",
+    "dismissedDialog",
+    "trusted",
+    "untrustedReason",
+    "copied",
+];
+
+pub fn of(action: &Action, body: &Value) -> String {
+    if body["ok"] != true {
+        return failure(body);
+    }
+    let data = if action.flat { body } else { &body["data"] };
+    lines([(action.text)(data)].into_iter().chain(followed(data)))
+}
+
+pub fn failure(body: &Value) -> String {
+    let mut told = vec![format!("{}: {}", plain(&body["error"]), plain(&body["message"]))];
+    let details = ["options", "candidates", "delivered", "roots"].into_iter().filter(|key| body.get(key).is_some());
+    told.extend(details.map(|key| format!("{key}: {}", plain(&body[key]))));
+    told.push(format!("hint: {}", plain(&body["hint"])));
+    if body.get("results").is_some() {
+        told.push(steps(body));
+    }
+    told.extend(body["snapshot"].as_str().map(str::to_owned));
+    lines(told)
+}
+
+pub fn lines(parts: impl IntoIterator<Item = String>) -> String {
+    parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n")
+}
+
+pub fn each(list: &Value, line: impl Fn(&Value) -> String) -> String {
+    lines(list.as_array().into_iter().flatten().map(line))
+}
+
+pub fn size(bytes: &Value) -> String {
+    match bytes.as_f64() {
+        Some(bytes) if bytes >= 1e6 => format!("{:.1} MB", bytes / 1e6),
+        Some(bytes) if bytes >= 1e4 => format!("{:.0} kB", bytes / 1e3),
+        _ => format!("{bytes} B"),
+    }
+}
+
+/// The text if the flag is true.
+pub fn when(flag: &Value, text: &str) -> String {
+    if *flag == true { text.to_owned() } else { String::new() }
+}
+
+/// For a reply without a form of its own.
+pub fn fields(data: &Value) -> String {
+    let own = data
+        .as_object()
+        .into_iter()
+        .flatten()
+        .filter(|(key, value)| !TOLD_ELSEWHERE.contains(&key.as_str()) && *key != "ok" && !value.is_null());
+    let told = lines(own.map(|(key, value)| format!("{key}: {}", plain(value))));
+    if told.is_empty() { format!("ok (tab {})", data["tabId"]) } else { told }
+}
+
+pub fn location(data: &Value) -> String {
+    let status = data["status"].as_u64().filter(|status| *status >= 400).map(|status| format!("HTTP {status}"));
+    let notes = [
+        (data["granted"] == false).then(|| "This site is not granted, so it cannot be read.".into()),
+        status,
+        Some(crate::pipeline::text::listed_text(data)),
+        data["snapshot"].as_str().map(str::to_owned),
+    ];
+    let first = format!(
+        "tab {} {} {}{}",
+        data["tabId"],
+        data["title"],
+        plain(&data["url"]),
+        when(&data["waitTimedOut"], " (still loading)")
+    );
+    lines([first].into_iter().chain(notes.into_iter().flatten()))
+}
+
+pub fn steps(body: &Value) -> String {
+    each(&body["results"], |step| {
+        let text = match crate::actions::catalog::named(&plain(&step["action"])) {
+            Ok(action) if action.flat && step["ok"] == true => (action.text)(&step["data"]),
+            Ok(action) => of(action, step),
+            Err(_) => failure(step),
+        };
+        format!("[{} {}] {text}", step["step"], plain(step.get("as").unwrap_or(&step["action"])))
+    })
+}
+
+fn followed(data: &Value) -> Vec<String> {
+    let moved = data["navigated"] == true && data.get("url").is_none();
+    let dialog = data.get("dialog").map(|dialog| {
+        format!("dialog open: {} {}. Answer it with `dialog`.", plain(&dialog["type"]), dialog["message"])
+    });
+    vec![
+        data.get("matchCount")
+            .map(|count| format!("({count} tabs match; this is tab {})", data["tabId"]))
+            .unwrap_or_default(),
+        if moved { format!("navigated to {}", plain(&data["urlAfter"])) } else { String::new() },
+        each(&data["openedTabs"], |tab| format!("opened tab {} {} {}", tab["id"], tab["title"], plain(&tab["url"]))),
+        each(&data["downloads"], |file| {
+            let name = file["filename"].as_str().or(file["suggestedName"].as_str()).unwrap_or_default();
+            format!("download {}, {}: {name}", plain(&file["state"]), size(&file["bytes"]))
+        }),
+        data.get("copied").map(|text| format!("copied to your clipboard: {text}")).unwrap_or_default(),
+        when(&data["fileChooser"], "(it asks for a file: use `upload` on this element)"),
+        dialog.unwrap_or_default(),
+        data.get("dismissedDialog")
+            .map(|dialog| {
+                format!(
+                    "(a {} was dismissed: {}. To accept it, replace it by `eval` and repeat this)",
+                    plain(&dialog["type"]),
+                    dialog["message"]
+                )
+            })
+            .unwrap_or_default(),
+        data["untrustedReason"]
+            .as_str()
+            .map(|why| format!("(input is by script, not trusted: {why})"))
+            .unwrap_or_default(),
+        when(&data["focusLost"], "(the person's tab lost focus for a moment)"),
+        when(&data["tabClosed"], "(the tab closed itself)"),
+        when(&data["unsettled"], "(the page is still changing)"),
+        data["changes"].as_str().unwrap_or_default().to_owned(),
+    ]
+}
+
+pub fn listed_text(data: &Value) -> String {
+    each(&data["playbooks"], |listed| {
+        let about = listed.get("problem").unwrap_or(&listed["description"]);
+        let [site, name] = ["site", "name"].map(|key| plain(&listed[key]));
+        let params = each(&listed["params"], plain).replace('\n', ", ");
+        format!(
+            "playbook for {site}: run {name} ({params}){}",
+            if about == "" { String::new() } else { format!(" {about}") }
+        )
+    })
+}

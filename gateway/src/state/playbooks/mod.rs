@@ -1,0 +1,6 @@
+//! TODO
+
+pub mod format;
+pub mod recorder;
+pub mod store;
+pub mod template;

@@ -1,0 +1,5 @@
+//! TODO
+
+pub mod chosen;
+pub mod registry;
+pub mod tab;

@@ -1,0 +1,179 @@
+//! The tab registry: lasting ids, and each agent's current tab.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use cdp_recipes::{Code, Mark, Result};
+use serde::{Deserialize, Serialize};
+use tokio::sync::broadcast;
+
+use crate::base::home::Home;
+use crate::state::browsers::browser::Browser;
+use crate::state::browsers::link::Listing;
+use crate::state::tabs::chosen::Chosen;
+use crate::state::tabs::tab::{Place, Tab};
+
+const FILE: &str = "tabs.json";
+/// Past these, the oldest are forgotten. They can only be of browsers and agents that are long gone.
+const MAX_TABS: usize = 10_000;
+const MAX_AGENTS: usize = 1000;
+const MAX_UNTOLD_POPUPS: usize = 64;
+
+#[derive(Clone, Copy, Deserialize, Serialize, PartialEq)]
+#[serde(rename_all = "lowercase")]
+pub enum Current {
+    Tab(u64),
+    /// Whichever tab the person is looking at.
+    Follow,
+}
+
+#[derive(Default, Deserialize, Serialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Registry {
+    last_id: u64,
+    tabs: BTreeMap<u64, Arc<Tab>>,
+    /// Most recent last.
+    current: Vec<(String, Current)>,
+}
+
+pub struct Tabs {
+    home: Home,
+    registry: Mutex<Registry>,
+    pub opened: broadcast::Sender<Opened>,
+}
+
+/// A popup that has become an agent's tab.
+#[derive(Clone)]
+pub struct Opened {
+    pub opener: u64,
+    pub chosen: Chosen,
+}
+
+impl Tabs {
+    pub fn load(home: &Home) -> Result<Self> {
+        Ok(Self {
+            home: home.clone(),
+            registry: Mutex::new(home.load(FILE)?),
+            opened: broadcast::Sender::new(MAX_UNTOLD_POPUPS),
+        })
+    }
+
+    pub fn tell_opened(&self, opener: &Chosen, popup: &Chosen) {
+        let _ = self.opened.send(Opened { opener: opener.tab.id, chosen: popup.clone() });
+    }
+
+    fn save(&self, registry: &mut Registry) {
+        while registry.tabs.len() > MAX_TABS {
+            registry.tabs.pop_first();
+        }
+        if let Err(error) = self.home.store(FILE, registry) {
+            tracing::error!(%error, "tab ids will not last through a restart");
+        }
+    }
+
+    /// Claims and signs change too often to be stored each time.
+    pub fn store(&self) {
+        self.save(&mut self.registry.lock().unwrap());
+    }
+
+    /// Lists a browser's tabs, numbering the new ones and forgetting those that have closed.
+    pub async fn list(&self, browser: &Browser) -> Result<Vec<(Arc<Tab>, Listing)>> {
+        let known_before = self.last_id();
+        let listings = browser.link.tabs().await?;
+        let mut registry = self.registry.lock().unwrap();
+        let mut by_name = HashMap::new();
+        for tab in registry.tabs.values().rev() {
+            let place = tab.place();
+            by_name.extend(place.aliases.iter().chain([&place.key]).map(|name| (name.clone(), tab.clone())));
+        }
+        let (mut tabs, mut seen, mut changed) = (Vec::new(), HashSet::new(), false);
+        for mut listing in listings {
+            listing.title = Mark::removed_from(&listing.title);
+            let place = Place {
+                browser: browser.id.clone(),
+                key: listing.key.clone(),
+                aliases: std::mem::take(&mut listing.aliases),
+            };
+            let names = [&place.key].into_iter().chain(&place.aliases);
+            let known = names.filter_map(|name| by_name.get(name)).find(|tab| !seen.contains(&tab.id)).cloned();
+            let tab = known.unwrap_or_else(|| registry.add(Place::default()));
+            changed |= std::mem::replace(&mut *tab.place(), place.clone()) != place;
+            seen.insert(tab.id);
+            tabs.push((tab, listing));
+        }
+        let is_closed =
+            |id: &u64, tab: &mut Arc<Tab>| *id <= known_before && !seen.contains(id) && tab.browser() == browser.id;
+        if registry.tabs.extract_if(.., is_closed).count() > 0 || changed {
+            self.save(&mut registry);
+        }
+        tabs.sort_by_key(|(tab, listing)| (listing.window_id, listing.index, tab.id));
+        Ok(tabs)
+    }
+
+    /// Records that this agent opened the tab, and gives it the claim.
+    pub fn adopt(&self, browser: &Browser, key: &str, agent: &str, claim_time: Duration) -> Arc<Tab> {
+        let mut registry = self.registry.lock().unwrap();
+        let known = registry.tabs.values().find(|tab| tab.place().key == key).cloned();
+        let tab = known.unwrap_or_else(|| {
+            registry.add(Place { browser: browser.id.clone(), key: key.into(), aliases: Vec::new() })
+        });
+        tab.set_opener(agent);
+        let _ = tab.claim(agent, claim_time);
+        self.save(&mut registry);
+        tab
+    }
+
+    pub fn by_id(&self, id: u64) -> Result<Arc<Tab>> {
+        let registry = self.registry.lock().unwrap();
+        registry.tabs.get(&id).cloned().ok_or_else(|| match (1..=registry.last_id).contains(&id) {
+            true => gone(id),
+            false => Code::NoTabMatched.error(format!("There is no tab {id}.")),
+        })
+    }
+
+    pub fn last_id(&self) -> u64 {
+        self.registry.lock().unwrap().last_id
+    }
+
+    pub fn all(&self) -> Vec<Arc<Tab>> {
+        self.registry.lock().unwrap().tabs.values().cloned().collect()
+    }
+
+    pub fn current(&self, agent: &str) -> Option<Current> {
+        self.registry.lock().unwrap().current.iter().find(|(name, _)| name == agent).map(|(_, current)| *current)
+    }
+
+    pub fn set_current(&self, agent: &str, current: Option<Current>) {
+        let mut registry = self.registry.lock().unwrap();
+        registry.current.retain(|(name, _)| name != agent);
+        registry.current.extend(current.map(|current| (agent.to_owned(), current)));
+        let excess = registry.current.len().saturating_sub(MAX_AGENTS);
+        registry.current.drain(..excess);
+        self.save(&mut registry);
+    }
+
+    /// Its claims go; its tabs stay open.
+    pub fn leave(&self, agent: &str) {
+        for tab in self.all() {
+            tab.release(agent);
+            tab.memory.forget(agent);
+        }
+        self.set_current(agent, None);
+    }
+
+    pub async fn detach_all(&self) {
+        futures::future::join_all(self.all().iter().map(|tab| tab.detach())).await;
+    }
+}
+
+impl Registry {
+    fn add(&mut self, place: Place) -> Arc<Tab> {
+        self.last_id += 1;
+        self.tabs.entry(self.last_id).or_insert(Arc::new(Tab::new(self.last_id, place))).clone()
+    }
+}
+
+pub fn gone(id: u64) -> cdp_recipes::Error {
+    Code::TabGone.error(format!("Tab {id} has been closed.")).with("tabId", id)
+}

@@ -1,0 +1,176 @@
+//! `abb doctor`: looks at each layer, and names the one next step. It writes and starts nothing.
+
+use std::time::Instant;
+
+use cdp_recipes::{Code, Error, Result};
+use serde_json::{Value, json};
+
+use crate::base::config::Config;
+use crate::base::json::plain;
+use crate::base::reply;
+use crate::base::secret::TOKEN;
+use crate::pipeline::text::lines;
+use crate::state::browsers::{launch, unpacked};
+use crate::surfaces::cli::output::Outcome;
+use crate::surfaces::cli::status;
+use crate::surfaces::client::Client;
+use crate::surfaces::setup::clients;
+
+const SCRATCH_PAGE: &str = "document.body.append(...['input', 'button'].map((tag) => document.createElement(tag)));
+    const [field, button] = document.body.children;
+    button.append('Greet');
+    button.onclick = () => (button.textContent = `Hello, ${field.value}`);
+    return true";
+
+pub fn has_extension(browser: &Value) -> bool {
+    browser["grantedOrigins"].is_array()
+}
+
+pub fn has_a_grant(state: &Value) -> bool {
+    let mut browsers = state["browsers"].as_array().into_iter().flatten();
+    browsers.any(|browser| {
+        let sites = if has_extension(browser) { &browser["grantedOrigins"] } else { &state["grants"]["allow"] };
+        sites[0].is_string()
+    })
+}
+
+/// Reads, fills and clicks in a blank background tab, which needs no grant.
+pub async fn main_job(client: &Client, browser: &Value) -> Result<String> {
+    let (began, agent) = (Instant::now(), Client::new(client.home.clone(), "doctor".into(), "cli")?);
+    let step = async |action, request: Value| {
+        let mut body = agent.action(action, &request).await;
+        if body["ok"] == true { Ok(body["data"].take()) } else { Err(reply::error_of(&body)) }
+    };
+    step("open", json!({ "url": "about:blank", "browser": browser })).await?;
+    let seen = async {
+        step("eval", json!({ "code": SCRATCH_PAGE })).await?;
+        step("fill", json!({ "role": "textbox", "value": "Ada" })).await?;
+        step("click", json!({ "role": "button", "name": "Greet" })).await?;
+        step("snapshot", json!({})).await
+    };
+    let (seen, closed) = (seen.await, step("close", json!({})).await);
+    agent.leave().await;
+    if !plain(&seen?["snapshot"]).contains("Hello, Ada") {
+        return Err(Code::InputNotDelivered
+            .error("The scratch page did not show the input.")
+            .with_hint("See `abb logs`."));
+    }
+    closed.map(|_| format!("opened, filled, clicked and read in {} ms", began.elapsed().as_millis()))
+}
+
+fn home_check(client: &Client) -> Result<String> {
+    Config::load(&client.home)?;
+    #[cfg(unix)]
+    if let path = client.home.path(TOKEN)
+        && path.metadata().is_ok_and(|file| std::os::unix::fs::MetadataExt::mode(&file) & 0o077 != 0)
+    {
+        let error = Code::InvalidConfig.error(format!("Other users can read {}.", path.display()));
+        return Err(error.with_hint("Run `abb token --rotate`."));
+    }
+    let is_used = client.home.path(TOKEN).exists();
+    Ok(format!("{}{}", client.home.folder().display(), if is_used { "" } else { " (not used yet)" }))
+}
+
+async fn gateway_state(client: &Client) -> Result<Value> {
+    if client.running().await?.is_none() {
+        let port = Config::load(&client.home)?.port;
+        if port != 0 && tokio::net::TcpStream::connect(("127.0.0.1", port)).await.is_ok() {
+            return Err(Code::PortInUse.error(format!("Another program has port {port}.")));
+        }
+        let was_set_up = unpacked::folder(&client.home).exists() || client.home.path("browsers.json").exists();
+        let error = Code::GatewayUnavailable.error("The gateway is not running.");
+        return Err(error.with_hint(if was_set_up { "Run `abb restart`." } else { "Run `abb setup`." }));
+    }
+    let state = client.as_person("status", &json!({})).await?;
+    if state["version"] != env!("CARGO_PKG_VERSION") {
+        let error = Code::GatewayUnavailable.error(format!("The gateway is of version {}.", plain(&state["version"])));
+        return Err(error.with_hint("Run `abb restart`."));
+    }
+    Ok(state)
+}
+
+fn browser_check(client: &Client, state: &Value) -> Result<String> {
+    let unlinked = |message: &str, hint: &str| Err(Code::ExtensionNotConnected.error(message).with_hint(hint));
+    match state["misfit"].as_str() {
+        Some(problem) => unlinked(problem, "Run `abb extension`, and reload the extension at chrome://extensions."),
+        None if state["browsers"][0].is_object() => {
+            Ok(status::browsers_text(state).replace("Browser: ", "").replace('\n', "; "))
+        }
+        None if unpacked::folder(&client.home).exists() => unlinked(
+            "The extension is not connected.",
+            &format!("Start your browser. {} {}", unpacked::HOW_TO_LOAD, unpacked::folder(&client.home).display()),
+        ),
+        None if launch::installed().is_empty() => {
+            unlinked("No browser was found.", "Install Chrome, Chromium, Edge, Brave or Firefox, then run `abb setup`.")
+        }
+        None => unlinked("No browser is connected.", "Run `abb setup`."),
+    }
+}
+
+fn grant_check(state: &Value) -> Result<String> {
+    if let Some(by) = state["stopped"]["by"].as_str() {
+        return Err(Code::AgentStopped
+            .error(format!("Every agent is stopped, by {by}."))
+            .with_hint("Run `abb resume`."));
+    }
+    let hint = match has_extension(&state["browsers"][0]) {
+        true => "Open a site, press the extension's icon, and allow that site.",
+        false => "Run `abb allow example.com`, with a site of yours.",
+    };
+    let none = || Code::PermissionDenied.error("No site is granted.").with_hint(hint);
+    has_a_grant(state).then(|| "a site is granted".into()).ok_or_else(none)
+}
+
+fn clients_check() -> Result<String> {
+    let reports: Vec<_> = clients::chosen(&[])?.iter().map(clients::AiClient::look).collect();
+    let to_do = |message: String, name: &str| {
+        Err(Code::InvalidConfig.error(message).with_hint(format!("Run `abb setup --yes --client {name}`.")))
+    };
+    for report in &reports {
+        if let Some(gone) = report.command.as_ref().filter(|command| which::which(command).is_err()) {
+            return to_do(format!("{} starts {gone}, which is not there.", report.client), report.client);
+        }
+    }
+    let registered: Vec<_> = reports.iter().filter(|report| report.registered).map(|report| report.client).collect();
+    match reports.first() {
+        None => Ok("none was found".into()),
+        Some(first) if registered.is_empty() => {
+            to_do(first.problem.clone().unwrap_or(format!("{} does not have abb.", first.client)), first.client)
+        }
+        _ => Ok(registered.join(", ")),
+    }
+}
+
+pub async fn run(client: &Client, live: bool) -> Result<Outcome> {
+    let mut layers = vec![("home", home_check(client))];
+    let is_sound = |layers: &[(&str, Result<String>)]| layers.iter().all(|(_, outcome)| outcome.is_ok());
+    let state = gateway_state(client).await;
+    layers.push((
+        "gateway",
+        state.clone().map(|state| format!("{} on port {}", plain(&state["version"]), state["port"])),
+    ));
+    if let Ok(state) = &state {
+        layers.push(("browser", browser_check(client, state)));
+        if is_sound(&layers[1..]) {
+            layers.push(("grants", grant_check(state)));
+        }
+        for browser in state["browsers"].as_array().into_iter().flatten().filter(|_| live) {
+            layers.push(("live", main_job(client, &browser["id"]).await));
+        }
+    }
+    // The CLI and HTTP work without any client.
+    let is_working = is_sound(&layers);
+    layers.push(("clients", clients_check()));
+    let first: Option<&Error> = layers.iter().find_map(|(_, outcome)| outcome.as_ref().err());
+    let next = first.map(|error| error.hint().replace("Ask the person to r", "R"));
+    let detail = |outcome: &Result<String>| outcome.clone().unwrap_or_else(|error| error.message);
+    let checks =
+        layers.iter().map(|(name, outcome)| json!({ "name": name, "ok": outcome.is_ok(), "detail": detail(outcome) }));
+    let mut body = first.filter(|_| !is_working).map_or(json!({ "ok": true }), reply::failure);
+    body["data"] = json!({ "checks": checks.collect::<Vec<_>>(), "next": next });
+    let line = |(name, outcome): &(&str, Result<String>)| {
+        format!("{} {name:<8} {}", if outcome.is_ok() { "ok" } else { "!!" }, detail(outcome))
+    };
+    let last = next.map_or("All is well.".into(), |next| format!("Next: {next}"));
+    Ok((body, lines(layers.iter().map(line).chain([last]))))
+}

@@ -1,0 +1,95 @@
+//! The JavaScript client: `client/core.mjs`, with a typed method for each action.
+
+use cdp_recipes::options::Target;
+use serde_json::Value;
+
+use crate::actions::catalog::ACTIONS;
+use crate::pipeline::declaration::Action;
+use crate::pipeline::schema;
+use crate::pipeline::validate::takes_more_than_declared;
+
+const CORE: &str = include_str!("../../../client/core.mjs");
+
+fn union(types: impl Iterator<Item = String>) -> String {
+    types.collect::<Vec<_>>().join(" | ")
+}
+
+fn type_of(schema: &Value, name: &str) -> String {
+    let list = |key: &str| schema[key].as_array().map(|items| items.iter());
+    if let Some(allowed) = list("enum") {
+        return union(allowed.map(Value::to_string));
+    }
+    if let Some(choices) = list("anyOf").or(list("oneOf")) {
+        return union(choices.map(|choice| type_of(choice, name)));
+    }
+    let of_kind = |kind: &Value| match kind.as_str().unwrap_or_default() {
+        _ if [Value::Bool(true), serde_json::json!({})].iter().any(|other| takes_more_than_declared(name, other)) => {
+            "any".into()
+        }
+        "integer" => "number".into(),
+        "array" => format!("Array<{}>", type_of(&schema["items"], &format!("{name}[]"))),
+        "object" if schema["properties"].is_object() => fields_of(schema, !name.is_empty(), |_| true),
+        "object" => "Record<string, any>".into(),
+        "" => "any".into(),
+        plain => plain.to_owned(),
+    };
+    list("type").map_or_else(|| of_kind(&schema["type"]), |kinds| union(kinds.map(of_kind)))
+}
+
+fn fields_of(schema: &Value, is_request: bool, keep: impl Fn(&str) -> bool) -> String {
+    let field = |(name, field): (&String, &Value)| {
+        let is_required =
+            schema["required"].as_array().is_some_and(|required| required.iter().any(|each| each == name));
+        format!("{name}{}: {}", if is_required { "" } else { "?" }, type_of(field, if is_request { name } else { "" }))
+    };
+    let fields = schema["properties"].as_object().into_iter().flatten().filter(|(name, _)| keep(name));
+    format!("{{{}}}", fields.map(field).collect::<Vec<_>>().join(", "))
+}
+
+fn method(action: &Action, element: &Value) -> String {
+    let (name, schemas, facts) = (action.name, action.schemas(), action.facts);
+    let takes_element = schemas.own.contains("ref");
+    let is_own =
+        |field: &str| schemas.own.contains(field) && !(takes_element && element["properties"].get(field).is_some());
+    let shared = [
+        (true, if facts.reach.takes_a_tab() { "InTab" } else { "InBrowser" }),
+        (takes_element, "Element"),
+        (facts.presses, "{force?: boolean, allowNonLink?: boolean}"),
+        (facts.acts, "{snapshot?: boolean}"),
+    ];
+    let shared: String = shared.iter().filter(|(has, _)| *has).map(|(_, part)| format!(" & {part}")).collect();
+    let fields = if schemas.request["required"][0].is_string() { "fields" } else { "[fields]" };
+    let around = [(facts.reach.takes_a_tab(), " & {tabId: number, browser: string}"), (facts.acts, " & Followed")];
+    let around: String = around.iter().filter(|(has, _)| *has).map(|(_, part)| *part).collect();
+    format!(
+        "    /** {}\n     * @param {{{}{shared}}} {fields}\n     * @returns {{Promise<{}{around}>}} */\n    {name}: (fields) => call('{name}', fields),\n",
+        action.help,
+        fields_of(&schemas.request, true, is_own),
+        fields_of(&(action.output)(), false, |_| true),
+    )
+}
+
+pub fn module() -> String {
+    let (element, common) = (schema::of_request::<Target>(), schema::of_request::<crate::pipeline::work::Common>());
+    let of_browser = ["timeoutMs", "browser", "profile"];
+    let followed =
+        [schema::of_reply::<cdp_recipes::replies::Followed>(), schema::of_reply::<crate::pipeline::effects::Around>()];
+    let types = [
+        ("InBrowser", fields_of(&common, true, |name| of_browser.contains(&name))),
+        ("InTab", fields_of(&common, true, |name| !["force", "allowNonLink", "snapshot"].contains(&name))),
+        ("Element", fields_of(&element, true, |_| true)),
+        ("Followed", followed.map(|part| fields_of(&part, false, |_| true)).join(" & ")),
+    ];
+    let types: String = types.iter().map(|(name, shape)| format!("\n/** @typedef {{{shape}}} {name} */")).collect();
+    let methods: String = ACTIONS.iter().map(|action| method(action, &element)).collect();
+    CORE.replace("\r\n", "\n").replace("    // The actions.\n", &methods) + &types
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_module_in_the_repository_is_current() {
+        let stored = std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/client/abb-client.mjs")).unwrap();
+        assert!(stored.lines().eq(super::module().lines()), "run: cargo run -- client > gateway/client/abb-client.mjs");
+    }
+}

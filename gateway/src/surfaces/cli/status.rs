@@ -1,0 +1,79 @@
+//! `abb status`, and the parts of it that other commands print.
+
+use cdp_recipes::{Code, Result};
+use serde_json::{Value, json};
+
+use crate::base::config::Config;
+use crate::base::json::plain;
+use crate::pipeline::text::{each, lines, when};
+use crate::surfaces::cli::output::{Outcome, done};
+use crate::surfaces::client::Client;
+
+pub fn grants_text(grants: &Value) -> String {
+    let list = |key: &str| Some(each(&grants[key], plain).replace('\n', ", ")).filter(|list| !list.is_empty());
+    let allowed = format!(
+        "Allowed: {}{}{}",
+        list("allow").unwrap_or("no site".into()),
+        when(&grants["files"], "; local files"),
+        when(&grants["cookies"], "; cookies")
+    );
+    lines([allowed, list("deny").map(|denied| format!("Denied: {denied}")).unwrap_or_default()])
+}
+
+pub fn browsers_text(status: &Value) -> String {
+    each(&status["browsers"], |browser| {
+        let [name, id, label, link] = ["name", "id", "profile", "link"].map(|key| plain(&browser[key]));
+        let label = if label == id { String::new() } else { format!(" {label:?}") };
+        let origins = browser["grantedOrigins"].as_array().map(|origins| format!(", granting {}", json!(origins)));
+        format!("Browser: {name}{label} ({id}) by {link}{}", origins.unwrap_or_default())
+    })
+}
+
+pub fn waiting_text(status: &Value) -> String {
+    each(&status["waiting"], |ask| {
+        let [id, agent, site] = ["id", "agent", "site"].map(|key| plain(&ask[key]));
+        let wish = if ask["kind"] == "approval" { "wants to press" } else { "asks you:" };
+        format!(
+            "Waiting: {agent} {wish} {} in tab {} on {site}. Answer with `abb approve {id}` or `abb decline {id}`.",
+            ask["text"], ask["tabId"]
+        )
+    })
+}
+
+pub async fn show(client: &Client) -> Result<Outcome> {
+    if client.running().await?.is_none() {
+        Config::load(&client.home)?;
+        return Err(Code::GatewayUnavailable
+            .error("The gateway is not running.")
+            .with("running", false)
+            .with_hint("Any action starts it, and so does `abb restart`."));
+    }
+    let status = client.as_person("status", &json!({})).await?;
+    let browsers = browsers_text(&status);
+    let told = lines([
+        format!(
+            "Gateway {} on http://127.0.0.1:{} (pid {})\nHome: {}",
+            plain(&status["version"]),
+            status["port"],
+            status["pid"],
+            plain(&status["home"])
+        ),
+        if browsers.is_empty() {
+            format!("No browser. {}", Code::ExtensionNotConnected.hint().replace("Ask the person to run", "Run"))
+        } else {
+            browsers
+        },
+        status["misfit"]
+            .as_str()
+            .map(|problem| format!("{problem} Run `abb extension`, and reload it."))
+            .unwrap_or_default(),
+        status["stopped"]["by"]
+            .as_str()
+            .map(|by| format!("Every agent is stopped, by {by}. `abb resume` lets them go on."))
+            .unwrap_or_default(),
+        waiting_text(&status),
+        grants_text(&status["grants"]),
+        format!("Raw CDP: {} (`abb token --show` prints the token)", plain(&status["devtools"])),
+    ]);
+    done(status, told)
+}

@@ -1,0 +1,141 @@
+//! The walk from nothing to a working agent. It talks on standard error, and takes the default where input has ended.
+
+use std::time::Duration;
+
+use cdp_recipes::{Code, Result};
+use serde_json::{Value, json};
+
+use crate::base::json::plain;
+use crate::state::browsers::{discover, launch, unpacked};
+use crate::surfaces::cli::output::{Outcome, done, harmless};
+use crate::surfaces::cli::person::connect;
+use crate::surfaces::cli::register::register;
+use crate::surfaces::cli::setup::Setup;
+use crate::surfaces::cli::{doctor, status};
+use crate::surfaces::client::Client;
+use crate::surfaces::setup::clients;
+
+const PERSON_WAIT: Duration = Duration::from_secs(600);
+const POLL: Duration = Duration::from_millis(250);
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum Link {
+    /// Your everyday browser, by the extension
+    Extension,
+    /// Your everyday browser, by its debugging switch
+    Port,
+    /// A separate browser that keeps its own logins
+    Launch,
+}
+
+fn ask(question: &str) -> String {
+    eprint!("{question} ");
+    let mut answer = String::new();
+    if !std::io::stdin().read_line(&mut answer).is_ok_and(|read| read > 0) {
+        eprintln!();
+    }
+    answer.trim().to_lowercase()
+}
+
+async fn wait_for<T>(what: &str, look: impl AsyncFn() -> Result<Option<T>>) -> Result<T> {
+    eprintln!("Waiting for {what}…");
+    let looking = async {
+        loop {
+            match look().await? {
+                Some(found) => return Ok(found),
+                None => tokio::time::sleep(POLL).await,
+            }
+        }
+    };
+    let late =
+        |_| Code::Timeout.error(format!("Ten minutes passed without {what}.")).with_hint("Run `abb setup` again.");
+    tokio::time::timeout(PERSON_WAIT, looking).await.map_err(late)?
+}
+
+async fn state(client: &Client) -> Result<Value> {
+    client.as_person("status", &json!({})).await
+}
+
+fn choose_link(installed: &[&str]) -> Link {
+    if installed == ["firefox"] {
+        return Link::Launch;
+    }
+    eprintln!("  1  Your everyday browser, by a small extension");
+    eprintln!("  2  Your everyday browser, by its debugging switch: faster, but it asks at each start");
+    eprintln!("  3  A separate browser that keeps its own logins");
+    loop {
+        match &*ask("How should agents reach a browser? [1]") {
+            "" | "1" => return Link::Extension,
+            "2" => return Link::Port,
+            "3" => return Link::Launch,
+            _ => {}
+        }
+    }
+}
+
+async fn link_browser(client: &Client, wanted: Option<Link>) -> Result<()> {
+    let installed = launch::installed();
+    eprintln!("Browsers found: {}", if installed.is_empty() { "none".into() } else { installed.join(", ") });
+    match wanted.unwrap_or_else(|| choose_link(&installed)) {
+        Link::Extension => {
+            let folder = unpacked::write(&client.home, client.started().await?)?;
+            eprintln!("{}\n{}", unpacked::HOW_TO_LOAD, folder.display());
+            let has_it = |state: Value| state["browsers"].as_array()?.iter().any(doctor::has_extension).then_some(());
+            wait_for("the extension", async || state(client).await.map(has_it)).await
+        }
+        Link::Port => {
+            eprintln!("Open chrome://inspect/#remote-debugging in your browser, and switch it on.");
+            let endpoint = wait_for("the switch", async || Ok(discover::running().await.ok())).await?;
+            connect(client, endpoint).await.map(drop)
+        }
+        Link::Launch => connect(client, launch::launch(&client.home, None, "default", false).await?).await.map(drop),
+    }
+}
+
+async fn grant_a_site(client: &Client, named: &[String]) -> Result<()> {
+    let allow = async |sites: &[String]| client.as_person("allow", &json!({ "patterns": sites })).await;
+    let now = if named.is_empty() { state(client).await? } else { allow(named).await? };
+    if doctor::has_a_grant(&now) {
+        return Ok(());
+    }
+    if now["browsers"].as_array().into_iter().flatten().all(doctor::has_extension) {
+        eprintln!("Open a site that agents may use, press the extension's icon, and allow that site.");
+    } else {
+        loop {
+            let site = ask("Which site may agents use first? (such as example.com, or * for all)");
+            if site.is_empty() {
+                break eprintln!("Grant one with `abb allow HOST`.");
+            }
+            match allow(&[site]).await {
+                Ok(_) => return Ok(()),
+                Err(refusal) => eprintln!("{} {}", refusal.message, refusal.hint()),
+            }
+        }
+    }
+    wait_for("a first grant", async || Ok(doctor::has_a_grant(&state(client).await?).then_some(()))).await
+}
+
+pub async fn run(client: &Client, options: &Setup) -> Result<Outcome> {
+    let names: Vec<_> = clients::chosen(&options.clients)?.iter().map(|found| found.name).collect();
+    eprintln!("1. A browser");
+    // This waits for a browser that was linked before.
+    if options.link.is_some() || client.action("tabs", &json!({})).await["ok"] != true {
+        link_browser(client, options.link).await?;
+    }
+    eprintln!("{}\n\n2. A site", harmless(&status::browsers_text(&state(client).await?)));
+    grant_a_site(client, &options.allow).await?;
+    eprintln!("A site is granted.\n\n3. Your AI clients");
+    let is_wanted = names.is_empty() || !ask(&format!("Add abb to {}? [Y/n]", names.join(", "))).starts_with('n');
+    let registered = is_wanted.then(|| register(&client.home, &options.clients, false, false));
+    match &registered {
+        Some(Ok((_, told))) => eprintln!("{told}"),
+        Some(Err(error)) => eprintln!("{}", error.message),
+        None => eprintln!("`abb setup --yes` does it later."),
+    }
+    eprintln!("\n4. A check, in a background tab");
+    for browser in state(client).await?["browsers"].as_array().into_iter().flatten() {
+        eprintln!("{}: {}", plain(&browser["name"]), doctor::main_job(client, &browser["id"]).await?);
+    }
+    let clients = registered.transpose()?.map(|(mut body, _)| body["data"]["clients"].take());
+    done(json!({ "clients": clients }), "Ready. Ask your agent to open a site that you granted.")
+}

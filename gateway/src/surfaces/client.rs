@@ -1,0 +1,198 @@
+//! How the CLI and `abb mcp` find the gateway, start it, and call it.
+
+use std::io::{BufRead, BufReader};
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+use std::time::Duration;
+
+use cdp_recipes::{Code, Error, Result};
+use serde_json::Value;
+
+use crate::base::config::{Config, port_from_env};
+use crate::base::home::Home;
+use crate::base::published::{LOCK, PUBLISHED, Published};
+use crate::base::reply;
+use crate::base::secret::{self, Secret, random_hex};
+use crate::state::agents::check_agent_name;
+use crate::surfaces::protocol;
+
+const PROBE_WAIT: Duration = Duration::from_secs(2);
+const STOP_WAIT: Duration = Duration::from_secs(10);
+
+pub struct Client {
+    pub home: Home,
+    pub agent: String,
+    pub via: &'static str,
+    pub working_folder: Option<PathBuf>,
+    /// Names this client's transfer.
+    transfer: String,
+    http: reqwest::Client,
+    /// A connection that is held open, and its port.
+    staying: tokio::sync::Mutex<Option<(tokio::task::JoinHandle<()>, u16)>>,
+}
+
+fn unavailable(cause: impl std::fmt::Display) -> Error {
+    Code::GatewayUnavailable.error(format!("The gateway did not answer: {cause}."))
+}
+
+fn token_from_env() -> Option<Secret> {
+    std::env::var("ABB_TOKEN").ok().filter(|token| !token.is_empty()).map(|token| Secret::new(&token))
+}
+
+impl Client {
+    pub fn new(home: Home, agent: String, via: &'static str) -> Result<Self> {
+        check_agent_name(&agent)?;
+        Ok(Self {
+            home,
+            agent,
+            via,
+            working_folder: None,
+            transfer: random_hex(8),
+            http: crate::base::http::client(),
+            staying: Default::default(),
+        })
+    }
+
+    /// Read at each call, so that a long-lived client outlives a rotation.
+    fn token(&self) -> Result<Secret> {
+        token_from_env().map_or_else(|| Secret::of(&self.home, secret::TOKEN), Ok)
+    }
+
+    /// The port of a gateway that has proved that it knows the token.
+    pub async fn running(&self) -> Result<Option<u16>> {
+        let published = self.home.load::<Published>(PUBLISHED).unwrap_or_default().port;
+        // With ABB_TOKEN, the gateway may be one of another home.
+        let port = match (published, token_from_env()) {
+            (0, None) => return Ok(None),
+            (0, Some(_)) => Config::load(&self.home)?.port,
+            (_, Some(_)) => port_from_env()?.filter(|port| *port != 0).unwrap_or(published),
+            _ => published,
+        };
+        let nonce = random_hex(16);
+        let probe = async {
+            self.http
+                .get(format!("http://127.0.0.1:{port}/health?nonce={nonce}"))
+                .timeout(PROBE_WAIT)
+                .send()
+                .await?
+                .json::<Value>()
+                .await
+        };
+        let health = probe.await.unwrap_or_default();
+        match health["proof"].as_str() {
+            Some(proof) if self.token()?.proof("gateway", port, &nonce).is(proof) => Ok(Some(port)),
+            Some(_) if token_from_env().is_some() => {
+                Err(Code::TokenRequired.error(format!("ABB_TOKEN is not the token of the gateway on port {port}.")))
+            }
+            _ => Ok(None),
+        }
+    }
+
+    /// Starts the gateway unless it runs. Of several clients that try at once, one starts it and the others wait.
+    pub async fn started(&self) -> Result<u16> {
+        if let Some(port) = self.running().await? {
+            return Ok(port);
+        }
+        let lock = self.home.open("start.lock")?;
+        let _lock = tokio::task::spawn_blocking(|| lock.lock().map(|()| lock))
+            .await
+            .map_err(unavailable)?
+            .map_err(unavailable)?;
+        if let Some(port) = self.running().await? {
+            return Ok(port);
+        }
+        let mut command = Command::new(std::env::current_exe().map_err(unavailable)?);
+        command.args(["serve", "--detached"]).env("ABB_HOME", self.home.folder()).current_dir(self.home.folder());
+        crate::base::process::detach(&mut command, false);
+        let mut child =
+            command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().map_err(unavailable)?;
+        let mut first_line = String::new();
+        child.stdout.take().map(|output| BufReader::new(output).read_line(&mut first_line));
+        std::thread::spawn(move || child.wait());
+        let told: Value = serde_json::from_str(&first_line).map_err(|_| unavailable("it ended as it started"))?;
+        if told["ok"] != true {
+            return Err(reply::error_of(&told));
+        }
+        self.running().await?.ok_or_else(|| unavailable("it started, and then was gone"))
+    }
+
+    /// Gives the reply's body, or that of a failure to get one.
+    pub async fn action(&self, name: &str, request: &Value) -> Value {
+        self.act_at(self.started(), name, request).await
+    }
+
+    /// [`Client::action`] for a process that lasts, and whose end is that of its agent.
+    pub async fn action_and_stay(&self, name: &str, request: &Value) -> Value {
+        self.act_at(self.stay(), name, request).await
+    }
+
+    async fn act_at(&self, port: impl Future<Output = Result<u16>>, name: &str, request: &Value) -> Value {
+        let reply = async { self.post(port.await?, name, request, self.working_folder.is_some()).await };
+        reply.await.unwrap_or_else(|error| reply::failure(&error))
+    }
+
+    /// Gives the reply's data.
+    pub async fn as_person(&self, command: &str, request: &Value) -> Result<Value> {
+        let mut body = self.post(self.started().await?, &format!("person/{command}"), request, true).await?;
+        if body["ok"] == true { Ok(body["data"].take()) } else { Err(reply::error_of(&body)) }
+    }
+
+    /// The bytes that this client's transfer has so far, and in all where that is known.
+    pub async fn progress(&self) -> Option<(u64, Option<u64>)> {
+        let url = format!("http://127.0.0.1:{}/progress?transfer={}", self.running().await.ok()??, self.transfer);
+        let reply = self.http.get(url).header(protocol::TOKEN, self.token().ok()?.expose()).send().await.ok()?;
+        let told = &reply.json::<Value>().await.ok()?["data"];
+        Some((told["bytes"].as_u64()?, told["total"].as_u64().filter(|total| *total > 0)))
+    }
+
+    /// Holds a connection open, so that the gateway learns of this process's end however that comes.
+    /// While it lasts, the port is still that of the gateway that proved itself.
+    async fn stay(&self) -> Result<u16> {
+        let mut staying = self.staying.lock().await;
+        if let Some((_, port)) = staying.as_ref().filter(|(reading, _)| !reading.is_finished()) {
+            return Ok(*port);
+        }
+        let port = self.started().await?;
+        let reply = self.request(port, "agent/stay")?.send().await.map_err(unavailable)?;
+        *staying = Some((tokio::spawn(async { drop(reply.bytes().await) }), port));
+        Ok(port)
+    }
+
+    pub async fn leave(&self) {
+        if let Ok(Some(port)) = self.running().await {
+            let _ = self.post(port, "agent/leave", &Value::Null, false).await;
+        }
+    }
+
+    /// Returns once the process has gone. False if none was running.
+    pub async fn stop(&self) -> Result<bool> {
+        let Some(port) = self.running().await? else { return Ok(false) };
+        // It may be gone before its reply is out.
+        if let Ok(refusal) = self.post(port, "person/stop", &Value::Null, true).await
+            && refusal["ok"] != true
+        {
+            return Err(reply::error_of(&refusal));
+        }
+        let lock = self.home.open(LOCK)?;
+        let freed = tokio::time::timeout(STOP_WAIT, tokio::task::spawn_blocking(move || lock.lock()));
+        freed.await.map(|_| true).map_err(|_| unavailable("it did not stop"))
+    }
+
+    fn request(&self, port: u16, route: &str) -> Result<reqwest::RequestBuilder> {
+        let post = self.http.post(format!("http://127.0.0.1:{port}/{route}"));
+        let post = post.header(protocol::TOKEN, self.token()?.expose()).header(protocol::AGENT, self.agent.as_bytes());
+        Ok(post.header(protocol::VIA, self.via).header(protocol::TRANSFER, &self.transfer))
+    }
+
+    async fn post(&self, port: u16, route: &str, request: &Value, as_person: bool) -> Result<Value> {
+        let mut post = self.request(port, route)?.json(request);
+        if as_person {
+            post = post.header(protocol::PERSON, Secret::of(&self.home, secret::PERSON)?.expose());
+        }
+        if let Some(folder) = &self.working_folder {
+            post = post.header(protocol::FOLDER, hex::encode(folder.as_os_str().as_encoded_bytes()));
+        }
+        let lost = |cause| unavailable(cause).with("delivered", "unknown");
+        post.send().await.map_err(lost)?.json().await.map_err(lost)
+    }
+}

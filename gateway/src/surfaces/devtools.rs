@@ -1,0 +1,135 @@
+//! A client on a WebSocket.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::extract::ws::{Message, WebSocket};
+use cdp_recipes::{Code, Result};
+use futures::{SinkExt, StreamExt};
+use tokio::sync::mpsc;
+
+use crate::access::choose::Choice;
+use crate::access::raw_cdp::client::{Client, Inbox, TICK};
+use crate::access::raw_cdp::seen_tab::{Scope, SeenTab};
+use crate::access::raw_cdp::watch::Watch;
+use crate::access::raw_cdp::wire::{MAX_WAITING_BYTES, Outbox};
+use crate::pipeline::work::Work;
+use crate::state::agents::Caller;
+use crate::state::gateway::Gateway;
+
+/// How long a client that is leaving has to read its last replies.
+const FAREWELL: Duration = Duration::from_secs(1);
+
+/// What a client's address says.
+pub struct Terms {
+    choice: Choice,
+    scope: Scope,
+    may_take_focus: bool,
+    /// The socket is that of the one tab, not of the browser.
+    is_page: bool,
+}
+
+impl Terms {
+    pub fn of(mut query: HashMap<String, String>, page: Option<String>) -> Result<Self> {
+        let invalid = |what: &str| {
+            Code::InvalidRequest
+                .error(what)
+                .with_hint("The address takes token, agent, tab, tabs, focus, browser and profile.")
+        };
+        let (is_page, mut take) = (page.is_some(), |name: &str| query.remove(name));
+        let tab_id = take("tab")
+            .or(page)
+            .map(|id| id.parse())
+            .transpose()
+            .map_err(|_| invalid("`tab` is an id from `abb tabs`."))?;
+        let scope = match take("tabs").as_deref() {
+            None => Scope::Opened,
+            Some("own") => Scope::Own,
+            Some("granted") => Scope::Granted,
+            Some(_) => return Err(invalid("`tabs` is own or granted.")),
+        };
+        let may_take_focus = matches!(take("focus").as_deref(), Some("1" | "true"));
+        let choice = Choice { tab_id, browser: take("browser"), profile: take("profile"), ..Choice::default() };
+        match query.keys().find(|name| !["token", "agent"].contains(&name.as_str())) {
+            Some(unknown) => Err(invalid(&format!("Unknown parameter `{unknown:.64}`."))),
+            None => Ok(Self { choice, scope, may_take_focus, is_page }),
+        }
+    }
+}
+
+pub struct Admitted(Client, Inbox);
+
+/// Joins the client's first tabs, so that a refusal can still be an HTTP status.
+pub async fn admit(gateway: &Arc<Gateway>, caller: &Caller, terms: Terms) -> Result<Admitted> {
+    gateway.switch.check()?;
+    let work = Work::for_raw_client(gateway, caller, terms.choice)?;
+    let named = if work.common.choice.is_given() { Some(work.choose().await?) } else { None };
+    let browser = match &named {
+        Some(chosen) => chosen.browser.clone(),
+        None => work.own_browser(None).await?,
+    };
+    let (mut client, inbox) = Client::new(work.clone(), browser.clone());
+    (client.scope, client.may_take_focus) = (terms.scope, terms.may_take_focus);
+    if let Some(chosen) = named {
+        let (tab, session) = SeenTab::join_named(&work, chosen).await?;
+        let target = client.add_tab(tab);
+        if terms.is_page {
+            client.seat_in_tab(String::new(), None, &target, session);
+        }
+    }
+    if !terms.is_page {
+        client.watches.insert(String::new(), Watch::default());
+        let listed = gateway.tabs.list(&browser).await?;
+        for tab in client.join_new(listed).await {
+            client.add_tab(tab);
+        }
+    }
+    Ok(Admitted(client, inbox))
+}
+
+impl Admitted {
+    pub async fn serve(self, socket: WebSocket) {
+        let (Self(mut client, mut inbox), (mut sink, mut stream)) = (self, socket.split());
+        let (sender, mut queue) = mpsc::unbounded_channel();
+        let (budget, browser) = (client.mailbox.1.clone(), client.browser.clone());
+        client.outbox = Some(Outbox(sender, budget.clone()));
+        let gateway = client.work.gateway.clone();
+        let _busy = gateway.agents.busy();
+        let token = gateway.token.read().unwrap().clone();
+        let mut write = std::pin::pin!(async {
+            while let Some((text, _charge)) = queue.recv().await {
+                let message = Message::text(text);
+                if queue.is_empty() { sink.send(message).await? } else { sink.feed(message).await? }
+            }
+            sink.close().await
+        });
+        let read = async move {
+            while !client.leaving {
+                tokio::select! {
+                    () = client.turn(&mut inbox) => {}
+                    message = stream.next() => match message {
+                        Some(Ok(Message::Text(text))) => client.receive(&text),
+                        Some(Ok(Message::Binary(bytes))) => client.receive(&String::from_utf8_lossy(&bytes)),
+                        Some(Ok(Message::Ping(_) | Message::Pong(_))) => {}
+                        _ => break,
+                    },
+                }
+            }
+        };
+        let token_rotated = async {
+            while gateway.token.read().unwrap().is(token.expose()) {
+                tokio::time::sleep(TICK).await;
+            }
+        };
+        tokio::select! {
+            biased;
+            () = budget.exceeded.notified() => return tracing::warn!(limit = MAX_WAITING_BYTES, "dropped a CDP client that did not read"),
+            () = read => {}
+            _ = &mut write => return,
+            () = browser.closed() => {}
+            () = token_rotated => {}
+        }
+        let _ = tokio::time::timeout(FAREWELL, write).await;
+    }
+}

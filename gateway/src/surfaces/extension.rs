@@ -1,0 +1,159 @@
+//! Takes an extension's socket on as a browser, and hears what it says unasked.
+
+use std::sync::{Arc, Weak};
+use std::time::Duration;
+
+use axum::extract::ws::{Message, WebSocket};
+use cdp_recipes::{Connection, Listener, Session};
+use futures::future::{ok, ready};
+use futures::{SinkExt, StreamExt};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::base::config::Driver;
+use crate::base::json::merge;
+use crate::base::reply;
+use crate::base::secret::random_hex;
+use crate::policy::grants::Permissions;
+use crate::state::browsers::browser::Browser;
+use crate::state::browsers::extension::Companion;
+use crate::state::browsers::relay::RelayLink;
+use crate::state::browsers::{discover, unpacked};
+use crate::state::gateway::Gateway;
+use crate::surfaces::person::commands::{self, Via};
+
+const GREETING_WAIT: Duration = Duration::from_secs(5);
+/// The badge says "working" for this long after a call.
+const WORK_SHOWS: Duration = Duration::from_secs(4);
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Greeting {
+    proof: String,
+    version: String,
+    profile_id: String,
+    run_id: String,
+    name: String,
+    product: String,
+    user_agent: String,
+    /// The person pressed Stop while the gateway was away.
+    stop_wanted: bool,
+    #[serde(flatten)]
+    permissions: Permissions,
+}
+
+/// Releases that differ only in their last number speak the same way.
+fn misfit(theirs: &str) -> Option<String> {
+    let own = env!("CARGO_PKG_VERSION");
+    (!theirs.split('.').take(2).eq(own.split('.').take(2)))
+        .then(|| format!("The extension is version {theirs:.20}, which does not fit abb {own}."))
+}
+
+/// Each side proves that it is paired.
+pub async fn accept(gateway: Arc<Gateway>, mut socket: WebSocket, their_nonce: String) -> Option<()> {
+    let nonce = random_hex(16);
+    let proof = gateway.pairing.proof("gateway", gateway.port, &their_nonce);
+    socket.send(Message::text(json!({ "proof": proof.expose(), "nonce": nonce }).to_string())).await.ok()?;
+    let greeting = tokio::time::timeout(GREETING_WAIT, socket.recv()).await.ok()??.ok()?;
+    let greeting: Greeting = serde_json::from_str(greeting.to_text().ok()?).ok()?;
+    if !gateway.pairing.proof("extension", gateway.port, &nonce).is(&greeting.proof) {
+        tracing::warn!("refused an extension that is not paired");
+        return None;
+    }
+    if greeting.stop_wanted {
+        let _ = gateway.pause("the extension's popup");
+    }
+    discover::sockets().filter_map(|socket| socket.port()).for_each(|port| gateway.grants.close_port(port));
+
+    let (sink, stream) = socket.split();
+    let texts = stream
+        .take_while(|message| ready(message.is_ok()))
+        .filter_map(|message| ready(message.ok().and_then(|message| Some(message.into_text().ok()?.to_string()))));
+    let connection = Connection::over(sink.with(|text: String| ok::<_, axum::Error>(Message::text(text))), texts);
+    let companion =
+        Arc::new(Companion::new(connection.clone(), greeting.version, greeting.run_id, greeting.permissions));
+    if let Some(problem) = misfit(&companion.version) {
+        companion.tell("badge", json!({ "state": "misfit" }));
+        gateway.browsers.note_misfit(problem, connection).await;
+        return None;
+    }
+    let id = format!("{}-{}", greeting.name, greeting.profile_id.chars().take(6).collect::<String>());
+    connection.root().listen(Arc::new(Ear {
+        gateway: Arc::downgrade(&gateway),
+        companion: companion.clone(),
+        id: id.clone(),
+    }));
+    let version = json!({ "protocolVersion": "1.3", "product": greeting.product, "revision": "", "userAgent": greeting.user_agent, "jsVersion": "" });
+    let link =
+        RelayLink::new(companion.clone(), unpacked::folder(&gateway.home), gateway.config.driver == Driver::Scripting);
+    let mut browser = Browser::new(id, greeting.name, version, link, connection, &gateway.browsers);
+    browser.extension = Some(companion.clone());
+    let browser = gateway.browsers.add(browser).await;
+    tokio::select! { () = browser.closed() => {}, () = keep_badge(&gateway, &browser, &companion) => {} }
+    Some(())
+}
+
+async fn keep_badge(gateway: &Gateway, browser: &Browser, companion: &Companion) {
+    let (mut switch, mut asks, mut work) =
+        (gateway.switch.changes(), gateway.asks.changes(), browser.last_work.subscribe());
+    let mut shown = Value::Null;
+    loop {
+        let works_until =
+            work.borrow_and_update().map(|last| last + WORK_SHOWS).filter(|until| *until > tokio::time::Instant::now());
+        let waiting = gateway.asks.list().len();
+        let state = match works_until {
+            _ if gateway.switch.check().is_err() => "stopped",
+            _ if waiting > 0 => "waiting",
+            Some(_) => "working",
+            None => "idle",
+        };
+        let badge = json!({ "state": state, "waiting": waiting });
+        if std::mem::replace(&mut shown, badge) != shown {
+            companion.tell("badge", shown.clone());
+        }
+        tokio::select! {
+            _ = switch.changed() => {}
+            _ = asks.changed() => {}
+            _ = work.changed(), if works_until.is_none() => {}
+            Some(()) = futures::future::OptionFuture::from(works_until.map(tokio::time::sleep_until)) => {}
+        }
+    }
+}
+
+struct Ear {
+    gateway: Weak<Gateway>,
+    companion: Arc<Companion>,
+    id: String,
+}
+
+impl Listener for Ear {
+    fn event(&self, session: &Session, method: &str, params: &str) {
+        let (Some(gateway), companion) = (self.gateway.upgrade(), self.companion.clone()) else { return };
+        let mut params = Value::Object(serde_json::from_str(params).unwrap_or_default());
+        match method {
+            "grantsChanged" => {
+                *companion.permissions.lock().unwrap() = serde_json::from_value(params).unwrap_or_default();
+                gateway.browsers.remember_twins();
+            }
+            "downloadEnded" => companion.downloads.note(params["id"].take(), session.messages_received()),
+            "tabOpened" => companion.openers.note((params["tabId"].take(), params["sourceTabId"].take())),
+            "tabReplaced" => companion.replaced.note((params["tabId"].take(), params["formerId"].take())),
+            "failed" => {
+                companion.errors.note(params["message"].as_str().unwrap_or_default().chars().take(300).collect())
+            }
+            // Here and now, so that no call can attach again first.
+            "barCancelled" => drop(gateway.pause("the browser's debugging bar")),
+            "person" => {
+                let mut request = json!({ "browser": self.id });
+                merge(&mut request, params["request"].take());
+                tokio::spawn(async move {
+                    let command = params["command"].take();
+                    let outcome =
+                        commands::run(&gateway, Via::Popup, command.as_str().unwrap_or_default(), request).await;
+                    companion.tell("answered", json!({ "id": params["id"], "body": reply::of(outcome) }));
+                });
+            }
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,112 @@
+//! The HTTP surface.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+
+use axum::body::Body;
+use axum::extract::{Path, Query, State, WebSocketUpgrade};
+use axum::http::Method;
+use axum::response::Response;
+use axum::routing::{any, get, post};
+use axum::{Extension, Json, Router, middleware};
+use cdp_recipes::{Code, Connection};
+use serde_json::json;
+
+use crate::actions::{catalog, meta};
+use crate::base::json::merge;
+use crate::base::reply;
+use crate::pipeline::run;
+use crate::state::agents::Caller;
+use crate::state::gateway::Gateway;
+use crate::surfaces::http::wire::{Params, Shared, json_body, not_found, respond};
+use crate::surfaces::http::{describe, devtools, guard, person};
+
+pub fn router(gateway: Arc<Gateway>) -> Router {
+    Router::new()
+        .route("/capabilities", get(async |State(gateway): Shared| Json(describe::capabilities(&gateway))))
+        .route("/openapi.json", get(async |State(gateway): Shared| Json(describe::openapi(&gateway))))
+        .route_service("/mcp", crate::surfaces::mcp::server::over_http(gateway.clone()))
+        .route("/progress", get(progress))
+        .route("/agent/leave", post(leave))
+        .route("/agent/stay", post(stay))
+        .route("/person/{command}", post(person::command))
+        .merge(devtools::routes())
+        .route("/{action}", any(action))
+        .fallback(async || respond(not_found()))
+        .method_not_allowed_fallback(async || respond(not_found()))
+        .layer(middleware::from_fn_with_state(gateway.clone(), guard::require_token))
+        .route("/health", get(health).post(health))
+        .merge(person::dashboard())
+        .route("/extension", get(extension))
+        .layer(middleware::from_fn_with_state(gateway.clone(), guard::require_local_program))
+        .with_state(gateway)
+}
+
+async fn action(
+    State(gateway): Shared,
+    Extension(caller): Extension<Caller>,
+    method: Method,
+    Path(name): Path<String>,
+    Query(mut params): Params,
+    body: Body,
+) -> Response {
+    let request = match method {
+        Method::POST => json_body(body, guard::body_limit(&name)).await,
+        Method::GET if name == "tabs" => {
+            let is_tree = params.remove("tree").map(|given| !["0", "false"].contains(&&*given));
+            let mut request = json!(params);
+            request["tree"] = is_tree.into();
+            Ok(request)
+        }
+        _ => return respond(not_found()),
+    };
+    respond(match (catalog::named(&name), request) {
+        (Ok(action), Ok(request)) => run::run(&gateway, &caller, action, request).await,
+        (Err(unknown), _) => reply::failure(&unknown.with_code(Code::NotFound)),
+        (_, Err(error)) => reply::failure(&error),
+    })
+}
+
+/// With `nonce`, proves that this is the gateway, so that a client need not hand its token to whoever has the port.
+async fn health(State(gateway): Shared, Query(params): Params) -> Response {
+    let mut body = json!({ "ok": true });
+    merge(&mut body, json!(meta::health(&gateway)));
+    if let Some(nonce) = params.get("nonce") {
+        body["proof"] = gateway.token.read().unwrap().proof("gateway", gateway.port, nonce).expose().into();
+    }
+    respond(body)
+}
+
+async fn progress(State(gateway): Shared, Query(params): Params) -> Response {
+    respond(json!({ "ok": true, "data": params.get("transfer").and_then(|name| gateway.transfers.get(name)) }))
+}
+
+async fn leave(State(gateway): Shared, Extension(caller): Extension<Caller>) -> Response {
+    gateway.let_go_of(caller.agent());
+    respond(json!({ "ok": true }))
+}
+
+/// The reply never ends. When its connection does, as when the agent's process is killed, the agent has left.
+async fn stay(State(gateway): Shared, Extension(caller): Extension<Caller>) -> Body {
+    struct Staying(Arc<Gateway>, String);
+    impl Drop for Staying {
+        fn drop(&mut self) {
+            if self.0.agents.depart(&self.1) && !self.0.is_closing.load(Ordering::Relaxed) {
+                self.0.let_go_of(&self.1);
+            }
+        }
+    }
+    gateway.agents.arrive(caller.agent());
+    let staying = Staying(gateway, caller.agent().into());
+    Body::from_stream(futures::stream::once(async move {
+        let _staying = staying;
+        std::future::pending::<std::io::Result<String>>().await
+    }))
+}
+
+async fn extension(State(gateway): Shared, Query(mut params): Params, upgrade: WebSocketUpgrade) -> Response {
+    let nonce = params.remove("nonce").unwrap_or_default();
+    let upgrade = upgrade.max_message_size(Connection::MAX_MESSAGE_BYTES).max_frame_size(Connection::MAX_MESSAGE_BYTES);
+    upgrade
+        .on_upgrade(async |socket| crate::surfaces::extension::accept(gateway, socket, nonce).await.unwrap_or_default())
+}

@@ -1,0 +1,4 @@
+//! TODO
+
+pub mod server;
+pub mod tools;

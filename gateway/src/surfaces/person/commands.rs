@@ -1,0 +1,166 @@
+//! What only the person may do, from the terminal, the extension's popup or the dashboard.
+
+use std::sync::Arc;
+
+use cdp_recipes::{Code, Result};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::access::choose::Choice;
+use crate::base::secret::{Secret, TOKEN};
+use crate::pipeline::validate::typed;
+use crate::policy::pattern::Pattern;
+use crate::state::browsers::browser::Browser;
+use crate::state::gateway::Gateway;
+use crate::state::tabs::chosen::Chosen;
+use crate::state::tabs::registry::Current;
+use crate::surfaces::person::views;
+use crate::surfaces::setup::clients::{self, AiClient};
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Via {
+    Cli,
+    Popup,
+    Dashboard,
+}
+
+/// The fields of any command.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Request {
+    patterns: Vec<String>,
+    files: bool,
+    cookies: bool,
+    id: String,
+    yes: bool,
+    browser: Option<String>,
+    label: String,
+    agent: String,
+    client: String,
+    follow: bool,
+    tab_id: u64,
+}
+
+pub async fn run(gateway: &Arc<Gateway>, via: Via, name: &str, fields: Value) -> Result<Value> {
+    let request: Request = if fields.is_null() { Request::default() } else { typed(fields.clone())? };
+    match name {
+        "status" => return Ok(views::status(gateway)),
+        "state" => {
+            let mut state = views::state(gateway).await;
+            state["own"] = request.browser.into();
+            return Ok(state);
+        }
+        "clients" => return Ok(json!(clients::all()?.iter().map(AiClient::look).collect::<Vec<_>>())),
+        "thumbnail" | "requests" | "har" => {
+            return views::of_tab(gateway, &tab(gateway, request.tab_id).await?, name).await;
+        }
+        _ => {}
+    }
+    let surface = match via {
+        Via::Cli => "cli",
+        Via::Popup => "popup",
+        Via::Dashboard => "dashboard",
+    };
+    let mut entry = gateway.audit.begin("person", surface, &name.chars().take(20).collect::<String>());
+    (entry.line["patterns"], entry.line["yes"]) = (fields["patterns"].clone(), fields["yes"].clone());
+    let outcome = match name {
+        "connect" | "disconnect" | "rotate" | "stop" | "ticket" if via == Via::Cli => {
+            in_terminal(gateway, name, fields).await
+        }
+        _ => change(gateway, surface, name, request).await.map(|()| views::status(gateway)),
+    };
+    entry.end(&outcome);
+    outcome
+}
+
+async fn tab(gateway: &Gateway, id: u64) -> Result<Chosen> {
+    let tab = gateway.tabs.by_id(id)?;
+    Ok(Chosen::new(tab.clone(), gateway.browser_of(&tab).await?))
+}
+
+async fn only_browser(gateway: &Gateway, named: Option<&str>) -> Result<Arc<Browser>> {
+    let several =
+        |_| Code::InvalidRequest.error("Several browsers fit.").with_hint("Pass an id from `abb status` as --browser.");
+    <[_; 1]>::try_from(gateway.browsers.fitting(named, None).await?).map(|[only]| only).map_err(several)
+}
+
+async fn change(gateway: &Arc<Gateway>, surface: &str, name: &str, request: Request) -> Result<()> {
+    match name {
+        "allow" | "deny" => {
+            let patterns = request.patterns.into_iter().map(Pattern::try_from).collect::<Result<Vec<_>>>()?;
+            let allows = name == "allow";
+            let changed = gateway.grants.change(|rules| {
+                rules.files = if request.files { allows } else { rules.files };
+                rules.cookies = request.cookies.then_some(allows).or(rules.cookies);
+                patterns
+                    .into_iter()
+                    .for_each(|pattern| if allows { rules.allow(pattern) } else { rules.deny(pattern) });
+            });
+            changed.map(drop)
+        }
+        "pause" => gateway.pause(&if surface == "cli" { "`abb pause`".into() } else { format!("the {surface}") }),
+        "resume" => gateway.resume(),
+        "answer" => gateway.asks.answer(&request.id, request.yes),
+        "label" => {
+            gateway.browsers.set_label(&*only_browser(gateway, request.browser.as_deref()).await?, request.label.trim())
+        }
+        "unmark" => {
+            gateway.unmark_all(|_, _| true).await;
+            Ok(())
+        }
+        "show" => {
+            let chosen = tab(gateway, request.tab_id).await?;
+            chosen.browser.link.activate(&chosen.tab.key(), true).await
+        }
+        "register" | "unregister" => {
+            let named = clients::chosen(&[request.client])?;
+            let problem =
+                named.iter().find_map(|client| client.change(&gateway.home, name == "unregister", false).problem);
+            problem.map_or(Ok(()), |problem| Err(Code::InvalidConfig.error(problem)))
+        }
+        "steer" => steer(gateway, request).await,
+        _ => Err(Code::NotFound.error("There is no such command.")),
+    }
+}
+
+/// Makes the tab in front an agent's current one, or has the agent follow whichever is in front.
+async fn steer(gateway: &Gateway, Request { agent, browser, follow, .. }: Request) -> Result<()> {
+    crate::state::agents::check_agent_name(&agent)?;
+    let front = gateway.front_tab(&Choice { browser, ..Choice::default() }, &agent).await?;
+    if !follow {
+        front.check(&front.listing(gateway).await?.url)?;
+        front.tab.claim(&agent, gateway.config.claim_time())?;
+    }
+    gateway.agents.note(&agent, &front.browser.id);
+    gateway.tabs.set_current(&agent, Some(if follow { Current::Follow } else { Current::Tab(front.tab.id) }));
+    Ok(())
+}
+
+async fn in_terminal(gateway: &Arc<Gateway>, name: &str, fields: Value) -> Result<Value> {
+    match name {
+        "connect" => {
+            let port = gateway.browsers.connect(typed(fields)?).await?;
+            let listed = gateway.browsers.connected().into_iter().find(|each| each.fits(Some(&port.id), None));
+            Ok(views::browser(&listed.unwrap_or(port)))
+        }
+        "disconnect" => {
+            gateway.tabs.detach_all().await;
+            let ids = gateway.browsers.disconnect().await?;
+            let left = gateway.browsers.connected();
+            gateway.agents.forget(|_, browser| left.iter().all(|each| each.id != browser));
+            Ok(json!({ "disconnected": ids }))
+        }
+        "rotate" => {
+            *gateway.token.write().unwrap() = Secret::renew(&gateway.home, TOKEN)?;
+            Ok(json!({}))
+        }
+        // After the #, it reaches no log.
+        "ticket" => {
+            Ok(json!({ "url": format!("http://127.0.0.1:{}/ui#ticket={}", gateway.port, gateway.tickets.issue()) }))
+        }
+        _ => {
+            gateway.stop.notify_one();
+            Ok(json!({}))
+        }
+    }
+}

@@ -1,0 +1,41 @@
+//! What happens with time: an agent's signs go with its claim, memory goes back, and an idle gateway may exit.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use crate::state::gateway::Gateway;
+
+const EVERY: Duration = Duration::from_secs(1);
+/// After a crash, a claim may end this much too early.
+const STORE_VISITS_EVERY_MS: u64 = 20_000;
+
+/// Returns when the gateway has been idle for `idle_exit_ms`.
+pub async fn run(gateway: &Arc<Gateway>) {
+    let (idle_exit, mut stored) = (Duration::from_millis(gateway.config.idle_exit_ms), Vec::new());
+    while idle_exit.is_zero() || gateway.agents.idle_for() < idle_exit {
+        tokio::time::sleep(EVERY).await;
+        gateway.tidy();
+        if gateway.agents.idle_for() < 2 * EVERY {
+            give_memory_back();
+        }
+        let facts = gateway.tabs.all().into_iter().filter_map(|tab| {
+            let is_grouped = tab.signs.lock().unwrap().is_grouped;
+            let claim = tab.owner().map(|owner| (owner, tab.last_visit().map(|ms| ms / STORE_VISITS_EVERY_MS)));
+            let mark = tab.mark().map(|mark| mark.text);
+            (claim.is_some() || mark.is_some() || is_grouped).then_some((tab.id, claim, mark, is_grouped))
+        });
+        let facts: Vec<_> = facts.collect();
+        if std::mem::replace(&mut stored, facts) != stored {
+            gateway.tabs.store();
+        }
+    }
+    tracing::info!("idle");
+}
+
+/// glibc would keep what a large page or picture once took.
+fn give_memory_back() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    // SAFETY: it touches only memory that is free, under the allocator's own locks.
+    #[allow(unsafe_code)]
+    let _ = unsafe { libc::malloc_trim(0) };
+}
