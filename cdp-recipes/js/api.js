@@ -69,17 +69,17 @@ import { countShown, frameInfo, links, read } from './recipes/seeing/read.js';
 /** @type {Record<string, (args: any) => unknown>} */
 const FUNCTIONS = {
   ...{ adoptFrame, adoptListening, adoptRoots, gatherHosts, openClosedRoots },
-  ...{ awaitGreeting, expectGreeting, greetParent, guessFrame, framesFlow, insertText, playKeys, playPointer },
+  ...{ awaitGreeting, expectGreeting, greetParent, guessFrame, framesFlow },
   ...{ nextChange, nextFrame, quietMs, twoFrames, inputSoFar, stopWatchingInput },
   ...{ locate, portraits, areOneElement, aim, aimAtPoint, bringIntoView, outOfFrame, frameBox, strayFrames, viewport },
-  ...{ aimSynthetic, clickSynthetic, highlight, postForm, catchPopups, frameAt },
-  ...{ aimKeys, describeField, focusField, focused, paste, readField, setDirectly, submitter, textOfHtml },
-  ...{ findOption, prepareList, scrollList, selectNative, selectedNative, showsChoice },
+  ...{ aimSynthetic, highlight, catchPopups, frameAt },
+  ...{ aimKeys, describeField, focusField, focused, readField, submitter, textOfHtml },
+  ...{ findOption, prepareList, scrollList, selectedNative, showsChoice },
   ...{ aimAtField, focusFor, requireValidForm, listGone, radioInGroup, rearranged, pressedByKeys },
   ...{ findScroller, scrollState, scrollStep, scrollToText },
-  ...{ blocker, countShown, frameInfo, inspect, links, read, callTool, listTools },
-  ...{ baseAddress, beginFetch, readFetch, endFetch, media, storage, veilFrames, unveilFrames },
-  ...{ adoptChooser, deliverFiles, stagePart, unstage, uploadWay, useAgentsClipboard },
+  ...{ blocker, countShown, frameInfo, inspect, links, read, listTools },
+  ...{ baseAddress, readFetch, endFetch, media, storage, veilFrames, unveilFrames },
+  ...{ adoptChooser, stagePart, unstage, uploadWay, useAgentsClipboard },
   checkFileInput: (target) => void checkFileInput(target),
 
   /** @param {{marked: Handle[], query?: import('./element/locate.js').Query, boxes?: boolean, idsOnly?: boolean}} request */
@@ -108,7 +108,6 @@ const FUNCTIONS = {
     const [id] = walk([resolve(handle)]).ids;
     return JSON.stringify([EPOCH, id || handle.id, location.href, printOf(id)]);
   },
-  playNativeDrag,
   historyKey: () => Reflect.get(window, 'navigation')?.currentEntry?.key,
   epoch: () => EPOCH,
   /** @param {number} steps */
@@ -119,13 +118,26 @@ const FUNCTIONS = {
   isMac: () => navigator.platform.startsWith('Mac'),
 };
 
+/** Those that give the page input. Only the gate in `src/page/gate.rs` calls them.
+ * @type {Record<string, (args: any) => unknown>} */
+const INPUT = {
+  ...{ insertText, playKeys, playPointer, clickSynthetic, postForm, paste },
+  ...{ setDirectly, selectNative, callTool, beginFetch, deliverFiles, playNativeDrag },
+};
+
+const TOO_DEEP = 'The page nests its elements too deeply for this. Name a part of it with `selector`.';
+
+/** Chromium and Firefox each have their own words for it. @param {unknown} error */
+const isStackOverflow = (error) => /Maximum call stack|too much recursion/.test(String(error));
+
 /** Gives the result as JSON; a refusal has `!` before it. @param {string} name @param {unknown} args */
 async function run(name, args) {
   try {
-    return JSON.stringify((await FUNCTIONS[name](args)) ?? null);
+    return JSON.stringify((await (FUNCTIONS[name] ?? INPUT[name])(args)) ?? null);
   } catch (error) {
-    if (!(error instanceof Refusal)) throw error;
-    return `!${JSON.stringify({ code: error.code, message: error.message, details: error.details })}`;
+    const refusal = isStackOverflow(error) ? new Refusal('too_large', TOO_DEEP) : error;
+    if (!(refusal instanceof Refusal)) throw error;
+    return `!${JSON.stringify({ code: refusal.code, message: refusal.message, details: refusal.details })}`;
   }
 }
 

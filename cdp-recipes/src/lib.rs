@@ -4,6 +4,7 @@
 //! A recipe's options implement `Default` and `Deserialize`; its reply implements `Serialize`.
 
 mod base;
+mod call;
 mod driver;
 mod drivers;
 mod element;
@@ -13,8 +14,10 @@ mod recipes;
 pub use crate::base::error::Code;
 pub use crate::base::error::Error;
 pub use crate::base::error::Result;
-pub use crate::base::secrets::is_secret_name;
-pub use crate::driver::capability::DriverKind;
+pub use crate::base::progress::{Delivery, Progress};
+pub use crate::base::secrets::{is_secret_header, is_secret_name};
+pub use crate::call::Call;
+pub use crate::driver::capability::{Capability, DriverKind};
 pub use crate::driver::clipboard::Clipboard;
 pub use crate::driver::events::Popup;
 pub use crate::driver::settings::Settings;
@@ -26,9 +29,9 @@ pub use crate::drivers::cdp::connection::multiplexer::Listener;
 pub use crate::drivers::cdp::connection::multiplexer::Session;
 pub use crate::drivers::scripting::driver::Scripting;
 pub use crate::page::attached::Page;
-pub use crate::page::context::Call;
 pub use crate::page::marks::Mark;
 pub use crate::page::memory::Memory;
+pub use crate::page::refs::{last_ref, skip_refs_to};
 pub use crate::page::terms::Approval;
 pub use crate::page::terms::Guard;
 pub use crate::page::terms::Pressable;

@@ -27,6 +27,8 @@ import { noteBox } from '../page/positions.js';
  */
 
 const MAX_ROWS = 500000;
+/** The walk recurses, and a frame's stack holds about twice this. */
+const MAX_NESTING = 1000;
 const MAX_TEXT = 4000;
 const MAX_OPTIONS = 25;
 const QUICK_MS = 5;
@@ -93,6 +95,7 @@ class Walk {
     /** @type {(import('../page/identity.js').Sighting & {line: Row})[]} */
     this.sightings = [];
     this.text = '';
+    this.nesting = 0;
   }
 
   /** @param {number} depth */
@@ -111,10 +114,26 @@ class Walk {
       if (hasText) this.text += el.textContent;
       return;
     }
+    if (this.nesting >= MAX_NESTING) {
+      this.endText(at.depth);
+      this.rows.push([
+        at.depth,
+        'text',
+        '',
+        0,
+        '',
+        `(Elements nested over ${MAX_NESTING} deep are left out.)`,
+        null,
+        false,
+      ]);
+      return;
+    }
+    this.nesting++;
     eachChild(el, (child) => {
       if (child instanceof Element) this.element(child, at);
       else if (hasText && child instanceof Text) this.text += child.data;
     });
+    this.nesting--;
   }
 
   /** @param {Element} el @param {Position} at */

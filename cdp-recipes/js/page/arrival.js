@@ -70,6 +70,15 @@ export function stopWatchingInput() {
   return arrived;
 }
 
+/** A canvas that has drawn another site's picture cannot be read. @param {HTMLCanvasElement} canvas */
+function pixelsOf(canvas) {
+  try {
+    return canvas.toDataURL();
+  } catch {
+    return '';
+  }
+}
+
 let arrangement = () => '';
 let arrangementBefore = '';
 
@@ -79,8 +88,8 @@ export function noteArrangement(el) {
   arrangement = () => {
     const { x, y } = el.getBoundingClientRect();
     const values = [...document.querySelectorAll('input')].map((input) => input.value);
-    return el.localName === 'canvas'
-      ? String(Math.random())
+    return el instanceof HTMLCanvasElement
+      ? pixelsOf(el)
       : [Math.round(x + scrollX), Math.round(y + scrollY), ...values, document.body.innerText].join();
   };
   arrangementBefore = arrangement();

@@ -69,7 +69,7 @@ codes! {
     TabGone "tab_gone" true "Open a new tab with `open`, or choose another with `use`.";
     TabCrashed "tab_crashed" true "Load it again with `refresh`.";
     TabDiscarded "tab_discarded" true "Load it again with `refresh`, or pass autoActivate.";
-    TabUnresponsive "tab_unresponsive" true "Try again later, or `refresh` or `close` the tab.";
+    TabUnresponsive "tab_unresponsive" true "If the page is only slow, pass timeoutMs to wait for it. Else `refresh` or `close` the tab.";
     TabBusy "tab_busy" true "Open a tab of your own with `open`, or wait until that agent releases this one.";
     RestrictedScheme "restricted_scheme" true "The browser's own pages are out of reach. Use another tab.";
     DialogOpen "dialog_open" true "Answer it with `dialog` (accept: true or false).";

@@ -73,6 +73,9 @@ pub fn seeded() -> proptest::test_runner::Config {
     Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
 }
 
+pub fn is_zero(count: &u64) -> bool {
+    *count == 0
+}
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;

@@ -3,7 +3,9 @@
 pub mod address;
 pub mod clock;
 pub mod error;
+pub mod evidence;
 pub mod geometry;
 pub mod headers;
 pub mod json;
+pub mod progress;
 pub mod secrets;

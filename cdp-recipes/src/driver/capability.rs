@@ -13,3 +13,38 @@ pub enum DriverKind {
     /// WebDriver BiDi.
     Bidi,
 }
+
+/// Something that not every driver can do.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Capability {
+    /// Takes screenshots and prints.
+    Capture,
+    /// Sees and steers requests, and hears the console.
+    Network,
+    /// Holds a dialog open until it is answered.
+    Dialogs,
+    /// Gives input that the page cannot tell from a person's.
+    TrustedInput,
+    /// Hears that a tab was discarded, and thaws a frozen one.
+    Lifecycle,
+    /// Passes a caller's own CDP commands on.
+    RawCdp,
+    /// Takes earlier pages out of the tab's history.
+    ResetHistory,
+    /// Gives a frame the same name each time that it attaches.
+    StableFrameNames,
+}
+
+impl DriverKind {
+    pub const ALL: &[Self] = &[Self::Cdp, Self::Scripting, Self::Bidi];
+
+    pub fn has(self, capability: Capability) -> bool {
+        use Capability::*;
+        match self {
+            Self::Cdp => true,
+            Self::Bidi => !matches!(capability, RawCdp | ResetHistory | StableFrameNames),
+            Self::Scripting => capability == StableFrameNames,
+        }
+    }
+}

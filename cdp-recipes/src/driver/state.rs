@@ -60,6 +60,8 @@ pub struct TabState {
     pub pinged: Option<Instant>,
     /// Windows that the page asked for and did not get.
     pub popups: Vec<Popup>,
+    /// Those that came while `popups` was full.
+    pub dropped_popups: u64,
     /// Windows that the page did open.
     pub windows_opened: u64,
     /// Mouse buttons that were sent down.
@@ -230,7 +232,7 @@ impl TabState {
                     Some(Dialog { kind: clip(&r#type, 20), message, frame, default: String::new(), opened });
             }
             _ if self.popups.len() < MAX_POPUPS => self.popups.extend(decode(report).ok()),
-            _ => {}
+            _ => self.dropped_popups += u64::from(decode::<Popup>(report).is_ok()),
         }
     }
 

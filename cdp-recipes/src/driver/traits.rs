@@ -31,9 +31,10 @@ fn cannot<T>(what: &str) -> Result<T> {
     Err(Code::Unsupported.error(format!("The way to this tab cannot {what}.")))
 }
 
-/// What has a default is what not every browser or link can do, or needs to.
+/// One attached tab: its state, its speed and its end. In all these traits, a method has a default where not every
+/// browser or link can do it, or needs to.
 #[async_trait]
-pub trait Driver: Send + Sync {
+pub trait Driver: Scripts + Devices + Navigation + Capture + Requests {
     fn kind(&self) -> DriverKind;
     /// Reflects every event that came before the latest reply.
     fn state(&self) -> &watch::Sender<TabState>;
@@ -41,18 +42,7 @@ pub trait Driver: Send + Sync {
     async fn catch_up(&self) -> Result<()> {
         Ok(())
     }
-    /// Runs a function of `js/api.js` and gives its JSON. Fails with `page_changed` once that document is gone.
-    async fn call(&self, frame: &Frame, function: &str, args: Value) -> Result<String>;
-    /// [`Driver::call`] for tidying up: it is sent at once, and nothing waits for it.
-    /// False where the document does not have the page scripts yet.
-    fn post(&self, frame: &Frame, function: &str, args: Value) -> bool;
-    /// Runs the caller's code once and gives what `js/standalone/serialize.js` makes of its result.
-    /// A page that hangs must not run it when it wakes.
-    async fn evaluate(&self, frame: &Frame, code: &str, world: World) -> Result<Value>;
-    /// Tells the parent's page script which element holds the child.
-    async fn link_frame(&self, parent: &Frame, child: &Frame) -> Result<()>;
-    /// Tells the page script what it cannot see by itself. True if a call that was sent beside this may lack some of it.
-    async fn reveal(&self, frame: &Frame, what: Hidden) -> Result<bool>;
+
     /// Makes a hidden tab run as if it were shown.
     fn wake(&self) {}
     /// Waits until the frame's document is drawn; input is dropped before that.
@@ -64,70 +54,124 @@ pub trait Driver: Send + Sync {
     fn interrupt(&self) {}
     /// Stops the costly part of being awake.
     fn rest(&self) {}
-    /// Prepares for input. For a few seconds the frame's `window.open` calls become [`TabState::popups`], and a
-    /// file chooser becomes [`TabState::chooser`].
-    fn catch_popups(&self, frame: &Frame);
 
-    fn route(&self) -> Route<'_>;
-    /// Sends the whole sequence before the first await, so a dropped call leaves nothing held.
-    async fn pointer(&self, _frame: &Frame, _steps: &[Pointer], _modifiers: Modifiers) -> Result<()> {
-        cannot("move the pointer")
-    }
-    /// While on, a native drag follows [`Driver::pointer`]. Turning it off lets go of whatever is held.
-    fn dragging(&self, _on: bool) {}
-    /// Presses and releases each key, on the same terms as [`Driver::pointer`].
-    async fn keys(&self, _frame: &Frame, _strokes: &[Stroke]) -> Result<()> {
-        cannot("press keys")
-    }
-    async fn insert_text(&self, frame: &Frame, text: &str) -> Result<()> {
-        self.call(frame, "insertText", serde_json::json!({ "text": text })).await.map(drop)
-    }
+    async fn detach(&self);
+}
 
-    /// Returns once the browser has taken up the navigation; a new address has also been committed.
-    async fn navigate(&self, to: Destination<'_>) -> Result<()>;
-    /// None where the browser does not list it.
-    async fn history(&self) -> Result<Option<History>> {
-        Ok(None)
-    }
-    async fn forget_history(&self) -> Result<()> {
-        Ok(())
-    }
-    /// The viewport, or an area of the document in CSS pixels, as base64. With a quality it is a JPEG.
-    async fn capture(&self, _area: Option<Rect>, _jpeg_quality: Option<u8>) -> Result<String> {
-        cannot("take pictures")
-    }
-    async fn answer_dialog(&self, _accept: bool, _text: Option<&str>) -> Result<()> {
-        cannot("answer dialogs")
-    }
+/// Runs code in a frame.
+#[async_trait]
+pub trait Scripts: Send + Sync {
+    /// Runs a function of `js/api.js` and gives its JSON. Fails with `page_changed` once that document is gone.
+    async fn call(&self, frame: &Frame, function: &str, args: Value) -> Result<String>;
 
-    fn is_recording(&self) -> bool {
-        false
-    }
-    /// Brings the browser in line with the recording and the mocks that the tab's memory holds.
-    async fn follow_wishes(&self) -> Result<()> {
-        cannot("see requests")
-    }
-    /// Returns once the recording has every body that is finished.
-    async fn collect_bodies(&self) {}
-    /// The page script's next fetch with this mark goes out as described, and its answer is readable.
-    async fn expect_own(&self, _request: OwnRequest) -> Result<()> {
-        cannot("steer requests")
-    }
-    /// Its answer or its network error, once the script has either. None if it never left the page.
-    fn own_head(&self) -> Option<Result<Head, String>> {
-        None
-    }
-    fn forget_own(&self) {}
-    async fn cookies(&self, url: &str) -> Result<Vec<Cookie>>;
+    /// [`Driver::call`] for tidying up: it is sent at once, and nothing waits for it.
+    /// False where the document does not have the page scripts yet.
+    fn post(&self, frame: &Frame, function: &str, args: Value) -> bool;
+
+    /// Runs the caller's code once and gives what `js/standalone/serialize.js` makes of its result.
+    /// A page that hangs must not run it when it wakes.
+    async fn evaluate(&self, frame: &Frame, code: &str, world: World) -> Result<Value>;
+
+    /// Tells the parent's page script which element holds the child.
+    async fn link_frame(&self, parent: &Frame, child: &Frame) -> Result<()>;
+
+    /// Tells the page script what it cannot see by itself. True if a call that was sent beside this may lack some of it.
+    async fn reveal(&self, frame: &Frame, what: Hidden) -> Result<bool>;
 
     /// Tells the page script which input opened the chooser, unless that caught it itself.
     async fn reveal_chooser(&self, _frame: &Frame, _chooser: &Chooser) -> Result<()> {
         Ok(())
     }
+}
+
+/// The mouse, the keyboard and dialogs. Only the gate for input may use these.
+#[async_trait]
+pub trait Devices: Scripts {
+    /// Prepares for input. For a few seconds the frame's `window.open` calls become [`TabState::popups`], and a
+    /// file chooser becomes [`TabState::chooser`].
+    fn catch_popups(&self, frame: &Frame);
+
+    fn route(&self) -> Route<'_>;
+
+    /// Sends the whole sequence before the first await, so a dropped call leaves nothing held.
+    async fn pointer(&self, _frame: &Frame, _steps: &[Pointer], _modifiers: Modifiers) -> Result<()> {
+        cannot("move the pointer")
+    }
+
+    /// While on, a native drag follows [`Driver::pointer`]. Turning it off lets go of whatever is held.
+    fn dragging(&self, _on: bool) {}
+
+    /// Presses and releases each key, on the same terms as [`Driver::pointer`].
+    async fn keys(&self, _frame: &Frame, _strokes: &[Stroke]) -> Result<()> {
+        cannot("press keys")
+    }
+
+    async fn insert_text(&self, frame: &Frame, text: &str) -> Result<()> {
+        self.call(frame, "insertText", serde_json::json!({ "text": text })).await.map(drop)
+    }
+
+    async fn answer_dialog(&self, _accept: bool, _text: Option<&str>) -> Result<()> {
+        cannot("answer dialogs")
+    }
+}
+
+/// Moves the tab between pages.
+#[async_trait]
+pub trait Navigation: Send + Sync {
+    /// Returns once the browser has taken up the navigation; a new address has also been committed.
+    async fn navigate(&self, to: Destination<'_>) -> Result<()>;
+
+    /// None where the browser does not list it.
+    async fn history(&self) -> Result<Option<History>> {
+        Ok(None)
+    }
+
+    async fn forget_history(&self) -> Result<()> {
+        Ok(())
+    }
+}
+
+/// Takes pictures and prints.
+#[async_trait]
+pub trait Capture: Send + Sync {
+    /// The viewport, or an area of the document in CSS pixels, as base64. With a quality it is a JPEG.
+    async fn capture(&self, _area: Option<Rect>, _jpeg_quality: Option<u8>) -> Result<String> {
+        cannot("take pictures")
+    }
+
     async fn print(&self, _layout: &Layout, _out: &mut (dyn Write + Send)) -> Result<()> {
         cannot("print")
     }
-    async fn detach(&self);
+}
+
+/// Records and steers the tab's requests.
+#[async_trait]
+pub trait Requests: Send + Sync {
+    fn is_recording(&self) -> bool {
+        false
+    }
+
+    /// Brings the browser in line with the recording and the mocks that the tab's memory holds.
+    async fn follow_wishes(&self) -> Result<()> {
+        cannot("see requests")
+    }
+
+    /// Returns once the recording has every body that is finished.
+    async fn collect_bodies(&self) {}
+
+    /// The page script's next fetch with this mark goes out as described, and its answer is readable.
+    async fn expect_own(&self, _request: OwnRequest) -> Result<()> {
+        cannot("steer requests")
+    }
+
+    /// Its answer or its network error, once the script has either. None if it never left the page.
+    fn own_head(&self) -> Option<Result<Head, String>> {
+        None
+    }
+
+    fn forget_own(&self) {}
+
+    async fn cookies(&self, url: &str) -> Result<Vec<Cookie>>;
 }
 
 #[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema, PartialEq)]

@@ -9,7 +9,8 @@ use tokio::time::Instant;
 
 use crate::base::error::{Code, Result};
 use crate::driver::traits::Hidden;
-use crate::page::context::Call;
+use crate::page::context::Context;
+use crate::page::functions::PageFn;
 use crate::page::refs::{Element, Handle};
 
 const DEFAULT_WAIT_MS: u64 = 2000;
@@ -102,80 +103,78 @@ pub struct Matches {
     hidden: usize,
 }
 
-impl Call {
-    /// With as many elements as `index` needs, where there are that many.
-    pub(crate) async fn matches(&self, target: &Target, purpose: Purpose, index: usize) -> Result<Matches> {
-        let frames = self.frames_in_reach(target.frame_id)?;
-        let args = json!({ "query": target.query(purpose)?, "index": index });
-        let found = self.in_frames(&frames, async |frame| {
-            // Selectors stop at closed roots, as a page's own do.
-            if target.selector.is_none() {
-                self.reveal(frame, Hidden::ShadowRoots).await?;
-            }
-            self.js::<Found>(frame, "locate", args.clone()).await
-        });
-        let found = found.await?;
-        let mut hits: Vec<_> =
-            found.iter().flat_map(|(frame, found)| found.hits.iter().map(move |hit| (*frame, hit))).collect();
-        hits.sort_by_key(|(_, hit)| hit.rank);
-        let best =
-            hits.iter().take(index + 1).map(|(frame, hit)| Element { frame: (*frame).clone(), handle: hit.handle });
-        let (count, hidden) = found.iter().fold((0, 0), |sum, (_, found)| (sum.0 + found.count, sum.1 + found.hidden));
-        Ok(Matches { best: best.collect(), count, hidden })
-    }
-
-    /// One look, without waiting.
-    pub(crate) async fn locate_now(&self, target: &Target, purpose: Purpose) -> Result<Element> {
-        if let Some(name) = &target.reference {
-            return self.page.look(|state| self.page.memory.refs.lock().unwrap().element(name, state));
+/// With as many elements as `index` needs, where there are that many.
+pub async fn find_matches(cx: &Context, target: &Target, purpose: Purpose, index: usize) -> Result<Matches> {
+    let frames = cx.frames_in_reach(target.frame_id)?;
+    let args = json!({ "query": target.query(purpose)?, "index": index });
+    let found = cx.in_frames(&frames, async |frame| {
+        // Selectors stop at closed roots, as a page's own do.
+        if target.selector.is_none() {
+            cx.reveal(frame, Hidden::ShadowRoots).await?;
         }
-        let index = target.index.unwrap_or(0);
-        let Matches { best, count, hidden } = self.matches(target, purpose, index).await?;
-        if let Some(element) = best.into_iter().nth(index) {
-            return Ok(element);
-        }
-        let named = target.describe();
-        Err(match (count, hidden) {
-            (0, 0) => Code::NoElementMatched.error(format!("Nothing matches {named}.")),
-            (0, _) => Code::NoElementMatched.error(format!("Nothing visible matches {named}; {hidden} hidden do.")),
-            _ => Code::IndexOutOfRange.error(format!("Only {count} match {named}.")).with("count", count),
-        })
-    }
+        cx.js::<Found>(frame, PageFn::Locate, args.clone()).await
+    });
+    let found = found.await?;
+    let mut hits: Vec<_> =
+        found.iter().flat_map(|(frame, found)| found.hits.iter().map(move |hit| (*frame, hit))).collect();
+    hits.sort_by_key(|(_, hit)| hit.rank);
+    let best = hits.iter().take(index + 1).map(|(frame, hit)| Element { frame: (*frame).clone(), handle: hit.handle });
+    let (count, hidden) = found.iter().fold((0, 0), |sum, (_, found)| (sum.0 + found.count, sum.1 + found.hidden));
+    Ok(Matches { best: best.collect(), count, hidden })
+}
 
-    pub(crate) async fn locate(&self, target: &Target) -> Result<Element> {
-        self.patiently(target.wait_ms, || self.locate_now(target, Purpose::Any)).await
+/// One look, without waiting.
+pub async fn locate_now(cx: &Context, target: &Target, purpose: Purpose) -> Result<Element> {
+    cx.step("looking for the element");
+    if let Some(name) = &target.reference {
+        return cx.page().look(|state| cx.page().memory.refs.lock().unwrap().element(name, state));
     }
+    let index = target.index.unwrap_or(0);
+    let Matches { best, count, hidden } = find_matches(cx, target, purpose, index).await?;
+    if let Some(element) = best.into_iter().nth(index) {
+        return Ok(element);
+    }
+    let named = target.describe();
+    Err(match (count, hidden) {
+        (0, 0) => Code::NoElementMatched.error(format!("Nothing matches {named}.")),
+        (0, _) => Code::NoElementMatched.error(format!("Nothing visible matches {named}; {hidden} hidden do.")),
+        _ => Code::IndexOutOfRange.error(format!("Only {count} match {named}.")).with("count", count),
+    })
+}
 
-    /// Tries again, as the page changes, for as long as the refusal is one that time can cure.
-    pub(crate) async fn patiently<T, Attempt>(&self, wait_ms: Option<u64>, attempt: impl Fn() -> Attempt) -> Result<T>
-    where
-        Attempt: Future<Output = Result<T>>,
-    {
-        use Code::*;
-        let began = Instant::now();
-        let patience = Duration::from_millis(wait_ms.unwrap_or(DEFAULT_WAIT_MS));
-        let outcome = loop {
-            let refusal = match attempt().await {
-                Err(error) => error,
-                done => break done,
-            };
-            let curable = matches!(
-                refusal.code,
-                NoElementMatched
-                    | IndexOutOfRange
-                    | ElementCovered
-                    | ElementDisabled
-                    | ElementNotVisible
-                    | ElementNotStill
-                    | PageChanged
-            );
-            if !curable || began.elapsed() >= patience {
-                break Err(refusal);
-            }
-            self.if_late(Some(refusal));
-            self.next_change().await;
+pub async fn locate(cx: &Context, target: &Target) -> Result<Element> {
+    patiently(cx, target.wait_ms, || locate_now(cx, target, Purpose::Any)).await
+}
+
+/// Tries again, as the page changes, for as long as the refusal is one that time can cure.
+pub async fn patiently<T, Attempt>(cx: &Context, wait_ms: Option<u64>, attempt: impl Fn() -> Attempt) -> Result<T>
+where
+    Attempt: Future<Output = Result<T>>,
+{
+    use Code::*;
+    let began = Instant::now();
+    let patience = Duration::from_millis(wait_ms.unwrap_or(DEFAULT_WAIT_MS));
+    let outcome = loop {
+        let refusal = match attempt().await {
+            Err(error) => error,
+            done => break done,
         };
-        self.if_late(None);
-        outcome
-    }
+        let curable = matches!(
+            refusal.code,
+            NoElementMatched
+                | IndexOutOfRange
+                | ElementCovered
+                | ElementDisabled
+                | ElementNotVisible
+                | ElementNotStill
+                | PageChanged
+        );
+        if !curable || began.elapsed() >= patience {
+            break Err(refusal);
+        }
+        cx.if_late(Some(refusal));
+        cx.next_change().await;
+    };
+    cx.if_late(None);
+    outcome
 }

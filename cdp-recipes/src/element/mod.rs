@@ -2,5 +2,6 @@
 
 pub mod aim;
 pub mod field;
+pub mod focus;
 pub mod lasting;
 pub mod locate;

@@ -17,7 +17,7 @@ use crate::page::memory::Memory;
 
 /// A tab with a driver attached.
 pub struct Page {
-    pub(crate) driver: Box<dyn Driver>,
+    pub(super) driver: Box<dyn Driver>,
     pub(crate) memory: Arc<Memory>,
     pub(crate) sites: Arc<dyn Sites>,
     /// No call has taken the memory over yet.
@@ -144,4 +144,16 @@ pub struct Shared {
     pub(crate) document: String,
     pub(crate) clip: Arc<Clip>,
     pub(crate) at: Instant,
+}
+
+impl Page {
+    /// Makes a hidden tab run at full speed, until [`Page::rest`].
+    pub fn wake(&self) {
+        self.driver.wake();
+    }
+
+    /// Whether the top document and every frame in it may be read.
+    pub fn check_every_frame(&self) -> Result<()> {
+        self.look(|state| state.frames.iter().try_for_each(|frame| self.check_frame(state, frame)))
+    }
 }

@@ -11,15 +11,20 @@ use crate::base::error::Result;
 use crate::base::json::clip;
 use crate::driver::events::Frame;
 use crate::page::attached::Shared;
-use crate::page::context::Call;
+use crate::page::context::Context;
+use crate::page::functions::PageFn;
 
 const MAX_CHARS_IN_A_REPLY: usize = 10_000;
 /// A document keeps to the agent's clipboard for five seconds after it was last told to.
 const RENEW_AFTER: Duration = Duration::from_secs(1);
 
-impl Call {
+impl Context {
     /// Comes before input to the frame, or code in it. The frames around it may answer too.
     pub(crate) async fn prepare_for_input(&self, frame: &Frame) -> Result<()> {
+        let is_fresh = |(document, at): &(String, Instant)| *document == frame.document && at.elapsed() < RENEW_AFTER;
+        if self.prepared.lock().unwrap().as_ref().is_some_and(is_fresh) {
+            return Ok(());
+        }
         let clip = self.terms.clipboard.get();
         self.driver().state().send_if_modified(|state| {
             state.clipboard = self.terms.clipboard.clone();
@@ -32,11 +37,11 @@ impl Call {
             let mut at = last.as_ref().map_or_else(Instant::now, |last| last.at);
             if last.is_none() || at.elapsed() > RENEW_AFTER {
                 let args = if last.is_none() { json!({ "clip": clip }) } else { json!({}) };
-                if !self.driver().post(&each, "useAgentsClipboard", args.clone()) {
+                if !self.post(&each, PageFn::UseAgentsClipboard, args.clone()) {
                     if each.key != frame.key {
                         continue;
                     }
-                    self.js_do(frame, "useAgentsClipboard", args).await?;
+                    self.js_do(frame, PageFn::UseAgentsClipboard, args).await?;
                 }
                 self.driver().catch_popups(&each);
                 at = Instant::now();
@@ -46,6 +51,7 @@ impl Call {
                 .look(|state| given.retain(|last| state.frames.iter().any(|frame| frame.document == last.document)));
             given.push(Shared { document: each.document, clip: clip.clone(), at });
         }
+        *self.prepared.lock().unwrap() = Some((frame.document.clone(), Instant::now()));
         Ok(())
     }
 

@@ -1,29 +1,19 @@
 //! One call on a page: its deadline, its guard, and the only way from a recipe into a frame.
 
-use std::borrow::Cow;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use futures::future::join_all;
-use serde::Deserialize;
-use serde::de::DeserializeOwned;
-use serde_json::{Map, Value};
 use tokio::time::{Instant, timeout, timeout_at};
 
 use crate::base::error::{Code, Error, Result};
 use crate::base::geometry::Point;
-use crate::base::json::{decode, mend_surrogates};
-use crate::driver::events::Frame;
-use crate::driver::failures::document_gone;
+use crate::driver::capability::Capability;
 use crate::driver::state::TabState;
-use crate::driver::traits::{Driver, Hidden};
+use crate::driver::traits::{Capture, Driver, Navigation, Requests, answered};
 use crate::page::attached::Page;
 use crate::page::memory::Resume;
-use crate::page::terms::{Approval, Pressable, Terms};
-
-/// A frame that takes longer than this, such as a hung advertisement, is left out of a search of all frames.
-const CHILD_FRAME_PATIENCE: Duration = Duration::from_secs(3);
+use crate::page::terms::{Approval, Terms};
 
 /// The tab as the call found it.
 pub(crate) struct Start {
@@ -32,52 +22,43 @@ pub(crate) struct Start {
     pub navigations: u64,
     pub windows_opened: u64,
     pub presses: u64,
+    pub dropped_popups: u64,
 }
 
-pub struct Call {
-    pub(crate) page: Arc<Page>,
-    pub(crate) terms: Terms,
-    pub(crate) start: Start,
-    pub(crate) unsettled: AtomicBool,
-    /// None until input is sent; then whether it is known to have arrived.
-    delivered: Mutex<Option<bool>>,
+pub struct Context {
+    pub(super) page: Arc<Page>,
+    pub(super) terms: Terms,
+    pub(super) start: Start,
+    pub(super) unsettled: AtomicBool,
+    /// The page has been given input, whose handlers may be what keeps it busy.
+    pub(super) has_input: AtomicBool,
+    /// The document that was last made ready for input, and when.
+    pub(super) prepared: Mutex<Option<(String, Instant)>>,
+    pub(super) refused: Mutex<Option<Approval>>,
     if_late: Mutex<Option<Error>>,
     /// In the main frame's viewport.
-    pub(crate) aimed_at: Mutex<Option<Point>>,
-    pub(crate) resumed: Option<Resume>,
-    refused: Mutex<Option<Approval>>,
+    aimed_at: Mutex<Option<Point>>,
+    resumed: Option<Resume>,
 }
 
-impl Page {
-    /// Starts a call. Calls on one page must not overlap, except to answer a dialog.
-    pub fn begin(self: &Arc<Self>, terms: Terms) -> Call {
-        self.driver.wake();
-        let start = self.look(|state| Start {
+impl Context {
+    pub fn new(page: Arc<Page>, terms: Terms) -> Self {
+        page.driver.wake();
+        let start = page.look(|state| Start {
             at: Instant::now(),
-            url: self.show(state, state.main()),
+            url: page.show(state, state.main()),
             navigations: state.navigations,
             windows_opened: state.windows_opened,
             presses: state.presses,
+            dropped_popups: state.dropped_popups,
         });
-        let (unsettled, delivered, if_late, aimed_at) = Default::default();
-        let resumed = self.memory.resume.lock().unwrap().take().filter(|_| terms.resumes);
-        Call {
-            page: self.clone(),
-            terms,
-            resumed,
-            start,
-            unsettled,
-            delivered,
-            if_late,
-            aimed_at,
-            refused: None.into(),
-        }
+        let (unsettled, has_input, prepared, refused, if_late, aimed_at) = Default::default();
+        let resumed = page.memory.resume.lock().unwrap().take().filter(|_| terms.resumes);
+        Self { page, terms, start, unsettled, has_input, prepared, refused, if_late, aimed_at, resumed }
     }
-}
 
-impl Call {
-    /// Runs recipes until the deadline. A failure then says what was being waited for, and whether input went out.
     pub async fn bounded<T>(&self, recipes: impl Future<Output = Result<T>>) -> Result<T> {
+        self.step("reading the page");
         self.driver().ping();
         let recipes = async {
             self.take_over().await?;
@@ -88,35 +69,66 @@ impl Call {
             outcome = timeout_at(self.terms.deadline, recipes) => outcome.unwrap_or_else(|_| Err(self.late())),
             error = self.hang() => Err(error),
         };
-        outcome.map_err(|error| match *self.delivered.lock().unwrap() {
-            _ if error.details().contains_key("delivered") => error,
-            Some(true) => error.with("delivered", true),
-            Some(false) => error.with("delivered", "unknown"),
-            None => error,
-        })
+        outcome.map_err(|error| self.terms.progress.explain(error))
     }
 
-    /// Passes where the guard allows the press, or that very element has been approved.
-    pub(crate) async fn permit(&self, frame: &Frame, target: Option<&Pressable>) -> Result<()> {
-        let Some((target, Err(refusal))) = target.map(|target| (target, self.terms.guard.permit(target))) else {
-            return Ok(());
-        };
-        let element = Approval(self.js(frame, "identity", serde_json::json!({ "handle": target.handle })).await?);
-        if self.terms.approved.contains(&element) {
-            return Ok(());
-        }
-        self.js_do(frame, "stopWatchingInput", Value::Null).await?;
-        *self.refused.lock().unwrap() = Some(element);
-        Err(refusal)
+    pub fn page(&self) -> &Page {
+        &self.page
     }
 
-    /// What the guard last refused. Once the person has agreed, pass it in [`Terms::approved`] and run the recipe again.
-    pub fn refused(&self) -> Option<Approval> {
-        self.refused.lock().unwrap().clone()
+    pub fn began(&self) -> Instant {
+        self.start.at
+    }
+
+    pub fn deadline(&self) -> Instant {
+        self.terms.deadline
+    }
+
+    pub fn reader(&self) -> &str {
+        &self.terms.reader
+    }
+
+    /// How far the call had come under the tab's last driver, where this one goes on with it.
+    pub fn resumed(&self) -> Option<&Resume> {
+        self.resumed.as_ref()
+    }
+
+    /// See [`Progress::step`](crate::Progress::step).
+    pub fn step(&self, step: &'static str) {
+        self.terms.progress.step(step);
+    }
+
+    pub fn can(&self, capability: Capability) -> bool {
+        self.driver().kind().has(capability)
+    }
+
+    pub fn navigation(&self) -> &dyn Navigation {
+        self.driver()
+    }
+
+    pub fn capture(&self) -> &dyn Capture {
+        self.driver()
+    }
+
+    pub fn requests(&self) -> &dyn Requests {
+        self.driver()
+    }
+
+    pub fn update_state(&self, change: impl FnOnce(&mut TabState)) {
+        self.driver().state().send_modify(change);
+    }
+
+    /// Ends once the page has answered the call's ping.
+    pub async fn answered(&self) {
+        answered(self.driver()).await;
+    }
+
+    pub fn note_aim(&self, point: Point) {
+        *self.aimed_at.lock().unwrap() = Some(point);
     }
 
     fn late(&self) -> Error {
-        self.if_late.lock().unwrap().take().unwrap_or_else(|| {
+        self.if_hung().or_else(|| self.if_late.lock().unwrap().take()).unwrap_or_else(|| {
             let leaving = self.page.look(TabState::leaving);
             Code::Timeout.error(if leaving {
                 "The tab is still waiting for its next page."
@@ -131,7 +143,7 @@ impl Call {
         *self.if_late.lock().unwrap() = error;
     }
 
-    pub(crate) fn driver(&self) -> &dyn Driver {
+    pub(super) fn driver(&self) -> &dyn Driver {
         &*self.page.driver
     }
 
@@ -169,132 +181,16 @@ impl Call {
         self.page.ended().unwrap_or(error)
     }
 
-    /// Sends input. A dialog that opens, or a tab that closes in answer, shows that it arrived.
-    pub(crate) async fn send_input(&self, frame: &Frame, input: impl Future<Output = Result<()>>) -> Result<()> {
-        self.check_not_blocked()?;
-        self.check(frame)?;
-        self.input_sent();
-        let seen = || self.page.look(|state| state.inputs_seen);
-        let before = seen();
-        match self.unless_blocked(input).await {
-            Err(error) if error.code == Code::TabGone && seen() == before => Err(error),
-            Err(error) if !matches!(error.code, Code::DialogOpen | Code::TabGone | Code::PageChanged) => Err(error),
-            _ => Ok(()),
-        }
-    }
-
-    pub(crate) fn input_sent(&self) {
-        *self.delivered.lock().unwrap() = Some(false);
-    }
-
     pub(crate) fn has_sent_input(&self) -> bool {
-        self.delivered.lock().unwrap().is_some()
+        self.has_input.load(Ordering::Relaxed)
     }
 
     pub(crate) fn input_point(&self) -> Option<Point> {
         self.aimed_at.lock().unwrap().filter(|_| self.has_sent_input())
     }
 
-    pub(crate) fn input_arrived(&self, arrived: bool) {
-        *self.delivered.lock().unwrap() = arrived.then_some(true);
-    }
-
     pub(crate) fn mark_unsettled(&self) {
         self.unsettled.store(true, Ordering::Relaxed);
-    }
-
-    /// Whether the frame still holds that document, and it is within reach.
-    pub(crate) fn check(&self, frame: &Frame) -> Result<()> {
-        self.page.look(|state| {
-            let now = state.frame(&frame.key).filter(|now| now.document == frame.document);
-            let now = now.ok_or_else(document_gone)?;
-            self.page.check_frame(state, now)?;
-            if now.failed {
-                return Err(Code::NavigationFailed.error(format!("The browser shows its error page for {}.", now.url)));
-            }
-            Ok(())
-        })
-    }
-
-    /// Runs a page function.
-    pub(crate) async fn js<T: DeserializeOwned>(&self, frame: &Frame, function: &str, args: Value) -> Result<T> {
-        decode(&self.js_as_json(frame, function, args).await?)
-    }
-
-    async fn js_as_json(&self, frame: &Frame, function: &str, args: Value) -> Result<String> {
-        #[derive(Deserialize)]
-        struct Refusal {
-            code: String,
-            message: String,
-            details: Map<String, Value>,
-        }
-        self.check(frame)?;
-        let json = self.unless_blocked(self.driver().call(frame, function, args)).await?;
-        let json = if let Cow::Owned(mended) = mend_surrogates(&json) { mended } else { json };
-        let Some(refusal) = json.strip_prefix('!') else { return Ok(json) };
-        let Refusal { code, message, details } = decode(refusal)?;
-        let error = Code::from_name(&code).unwrap_or(Code::Internal).error(message);
-        Err(details.into_iter().fold(error, |error, (key, value)| error.with(&key, value)))
-    }
-
-    /// Runs a page function for its effect.
-    pub(crate) async fn js_do(&self, frame: &Frame, function: &str, args: Value) -> Result<()> {
-        self.js_as_json(frame, function, args).await.map(drop)
-    }
-
-    pub(crate) fn main_frame(&self) -> Frame {
-        self.page.look(|state| state.main().clone())
-    }
-
-    pub(crate) fn all_frames(&self) -> Vec<Frame> {
-        self.page.look(|state| state.frames.clone())
-    }
-
-    pub(crate) fn frame(&self, key: &str) -> Result<Frame> {
-        self.page.look(|state| state.frame(key).cloned()).ok_or_else(|| Code::PageChanged.error("The frame went away."))
-    }
-
-    /// The frames within reach, the main one first; or only the one with this number.
-    pub(crate) fn frames_in_reach(&self, only: Option<u32>) -> Result<Vec<Frame>> {
-        let mut frames = self.all_frames();
-        if let Some(number) = only {
-            frames.retain(|frame| self.page.frame_number(frame) == number);
-        }
-        let missing = || Code::InvalidRequest.error("No frame has that frameId.").with_hint("List them with `frames`.");
-        self.check(frames.first().ok_or_else(missing)?)?;
-        frames.retain(|frame| self.check(frame).is_ok());
-        Ok(frames)
-    }
-
-    /// Works on the frames at once. The first one's failure fails all; another's only leaves that frame out.
-    pub(crate) async fn in_frames<'f, T, Work>(
-        &self,
-        frames: &'f [Frame],
-        work: impl Fn(&'f Frame) -> Work,
-    ) -> Result<Vec<(&'f Frame, T)>>
-    where
-        Work: Future<Output = Result<T>>,
-    {
-        let Some((first, others)) = frames.split_first() else { return Ok(Vec::new()) };
-        let patient: Vec<_> = others.iter().map(|frame| timeout(CHILD_FRAME_PATIENCE, work(frame))).collect();
-        let (outcome, outcomes) = tokio::join!(work(first), join_all(patient));
-        let answered = others.iter().zip(outcomes).filter_map(|(frame, outcome)| Some((frame, outcome.ok()?.ok()?)));
-        Ok([(first, outcome?)].into_iter().chain(answered).collect())
-    }
-
-    /// Lets the frame's page script know which elements hold its child frames.
-    pub(crate) async fn link_children(&self, parent: &Frame) -> Result<()> {
-        self.check(parent)?;
-        let frames = self.all_frames();
-        let children = frames.iter().filter(|frame| frame.parent.as_ref() == Some(&parent.key));
-        let links: Vec<_> = children.map(|child| self.driver().link_frame(parent, child)).collect();
-        // A child that has just gone needs no link.
-        self.unless_blocked(async { Ok(join_all(links).await) }).await.map(drop)
-    }
-
-    pub(crate) async fn reveal(&self, frame: &Frame, what: Hidden) -> Result<bool> {
-        self.check(frame)?;
-        self.unless_blocked(self.driver().reveal(frame, what)).await
     }
 
     /// Repeats a read that a navigation cut short, on the document that followed.

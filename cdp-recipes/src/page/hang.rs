@@ -9,7 +9,7 @@ use tokio::time::{Instant, sleep};
 
 use crate::base::error::{Code, Error};
 use crate::page::attached::Page;
-use crate::page::context::Call;
+use crate::page::context::Context;
 
 const SILENCE: Duration = Duration::from_millis(4200);
 const LOOK_EVERY: Duration = Duration::from_millis(200);
@@ -21,8 +21,15 @@ impl Page {
     }
 }
 
-impl Call {
-    pub(crate) async fn hang(&self) -> Error {
+impl Context {
+    pub(super) fn if_hung(&self) -> Option<Error> {
+        let silence = self.page.look(|state| state.pinged)?.elapsed();
+        (silence > SILENCE).then(|| {
+            Code::TabUnresponsive.error(format!("The page has not answered for {} seconds.", silence.as_secs()))
+        })
+    }
+
+    pub(super) async fn hang(&self) -> Error {
         loop {
             sleep(LOOK_EVERY).await;
             // Between two documents, and under a dialog, the browser holds every message back.
@@ -30,8 +37,10 @@ impl Call {
                 (Some(_), true) => {
                     self.driver().state().send_modify(|state| state.pinged = state.pinged.map(|_| Instant::now()))
                 }
-                (Some(since), false) if since.elapsed() > SILENCE => {
-                    return Code::TabUnresponsive.error("The page has not answered for four seconds.");
+                (Some(_), false) if !self.terms.waits_out_hangs => {
+                    if let Some(error) = self.if_hung() {
+                        return error;
+                    }
                 }
                 (None, false) if self.has_sent_input() => self.driver().ping(),
                 _ => {}

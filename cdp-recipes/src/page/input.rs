@@ -1,48 +1,37 @@
 //! Takes input to the page by whichever route the driver has.
 
-use serde_json::json;
+use serde_json::{Map, Value, json};
 
 use crate::base::error::Result;
 use crate::base::geometry::Point;
-use crate::driver::events::Frame;
+use crate::base::json::decode;
+use crate::driver::events::{Frame, Popup};
 use crate::driver::keys::{Modifiers, Stroke};
-use crate::driver::pointer::Pointer;
-use crate::driver::traits::Route;
-use crate::element::aim::Aimed;
-use crate::page::context::Call;
-use crate::page::frames::FrameBox;
+use crate::driver::pointer::{Button, Pointer};
+use crate::driver::traits::{Route, World};
+use crate::page::aimed::Aimed;
+use crate::page::context::Context;
+use crate::page::refs::Handle;
 
-impl Call {
+impl Context {
     /// Why input is not the browser's own here, if it is not.
     pub(crate) fn untrusted_because(&self) -> Option<&str> {
         if let Route::ByScript(why) = self.driver().route() { Some(why) } else { None }
     }
 
-    /// The frame that lies at a point of the tab, and that point in it. One that is out of reach refuses.
-    pub(crate) async fn frame_at(&self, mut point: Point) -> Result<(Frame, Point)> {
-        let mut frame = self.main_frame();
-        while self.page.look(|state| state.frames.len() > 1) {
-            self.link_children(&frame).await?;
-            let Some(key) = self.js::<Option<String>>(&frame, "frameAt", json!(point)).await? else { break };
-            let FrameBox { content, .. } = self.js(&frame, "frameBox", json!({ "key": key })).await?;
-            point = content.inside(point);
-            frame = self.frame(&key)?;
-        }
-        Ok((frame, point))
-    }
-
-    /// Takes one step at a point of the tab, in whatever frame lies there.
-    pub(crate) async fn pointer_at(&self, point: Point, step: fn(Point) -> Pointer) -> Result<()> {
+    /// Takes steps at a point of the tab, in whatever frame lies there.
+    async fn pointer_at(&self, point: Point, steps: &[fn(Point) -> Pointer]) -> Result<()> {
         let (frame, point) = if self.driver().route() == Route::ToTab {
             (self.main_frame(), point)
         } else {
             self.frame_at(point).await?
         };
-        self.pointer(&frame, &[step(point)], Modifiers::default()).await
+        let steps: Vec<_> = steps.iter().map(|step| step(point)).collect();
+        self.pointer(&frame, &steps, Modifiers::default()).await
     }
 
     /// Where input is addressed to a frame, it goes to the one that watches for it, even if a parent has scrolled since.
-    pub(crate) async fn pointer_on(
+    async fn pointer_on(
         &self,
         aimed: &Aimed,
         steps: impl FnOnce(Point) -> Vec<Pointer>,
@@ -59,11 +48,11 @@ impl Call {
             return self.driver().pointer(frame, steps, modifiers).await;
         }
         let steps: Vec<_> = steps.iter().map(Pointer::for_page).collect();
-        self.js_do(frame, "playPointer", json!({ "steps": steps, "keys": modifiers })).await
+        self.call_script(frame, "playPointer", json!({ "steps": steps, "keys": modifiers })).await?.map(drop)
     }
 
     /// To the frame that has the focus.
-    pub(crate) async fn keys(&self, frame: &Frame, strokes: &[Stroke]) -> Result<()> {
+    async fn keys(&self, frame: &Frame, strokes: &[Stroke]) -> Result<()> {
         // The browser would use the system's clipboard for these, so they never reach it.
         if self.untrusted_because().is_none() && strokes.iter().all(|stroke| stroke.clipboard_command().is_none()) {
             return self.driver().keys(frame, strokes).await;
@@ -76,13 +65,139 @@ impl Call {
             step
         };
         let steps: Vec<_> = strokes.iter().flat_map(Stroke::downs_and_ups).map(for_page).collect();
-        self.js_do(frame, "playKeys", json!({ "steps": steps })).await
+        self.call_script(frame, "playKeys", json!({ "steps": steps })).await?.map(drop)
+    }
+}
+
+fn click_steps(point: Point, button: Button, count: u8) -> Vec<Pointer> {
+    let presses = (1..=count).flat_map(|nth| [Pointer::Down(point, button, nth), Pointer::Up(point, button, nth)]);
+    [Pointer::Move(point)].into_iter().chain(presses).collect()
+}
+
+/// All that a recipe can give to a page.
+#[derive(Clone, Copy)]
+pub enum Input<'a> {
+    /// With `by_script`, it reaches even what is covered.
+    Click {
+        at: &'a Aimed,
+        button: Button,
+        count: u8,
+        modifiers: Modifiers,
+        by_script: bool,
+    },
+    Hover(&'a Aimed),
+    /// Presses the button on `from`, to let go at `to`.
+    DragStart {
+        from: &'a Aimed,
+        to: &'a Aimed,
+    },
+    DragMove(Point),
+    DragEnd(Point),
+    /// Plays a whole HTML drag by script. Gives false where the element is not draggable.
+    ScriptedDrag {
+        from: &'a Aimed,
+        to: &'a Aimed,
+    },
+    /// These three go to the frame's focused element.
+    Keys(&'a [Stroke]),
+    Text(&'a str),
+    /// Gives whether the page took it.
+    Paste {
+        text: &'a str,
+        html: Option<&'a str>,
+    },
+    /// Chooses in a `select`, and gives the labels.
+    Choose(Handle, &'a [String]),
+    /// Sets a native picker or slider, and gives the value in the control's own form.
+    SetValue(Handle, &'a str),
+    /// Hands over the staged files, and gives whether the page took them.
+    Files {
+        to: Option<Handle>,
+        drop: bool,
+        files: &'a Value,
+    },
+    /// Posts the form that a page wanted to send into a new window.
+    Form(&'a Popup),
+    DialogAnswer {
+        accept: bool,
+        text: &'a str,
+    },
+    /// Calls one of the page's WebMCP tools.
+    Tool {
+        name: &'a str,
+        args: &'a Map<String, Value>,
+    },
+    /// The caller's own. The guard cannot tell what it will press.
+    Code(&'a str, World),
+    /// Begins a fetch from inside the page.
+    Request {
+        mark: &'a str,
+        url: &'a str,
+        method: &'a str,
+        with_cookies: bool,
+    },
+}
+
+impl Context {
+    pub fn route(&self) -> Route<'_> {
+        self.driver().route()
     }
 
-    pub(crate) async fn insert_text(&self, frame: &Frame, text: &str) -> Result<()> {
-        match self.untrusted_because() {
-            Some(_) => self.js_do(frame, "insertText", json!({ "text": text })).await,
-            None => self.driver().insert_text(frame, text).await,
-        }
+    /// Until the result is dropped, a native drag follows the pointer. Then whatever is held is let go.
+    pub fn follow_drags(&self) -> impl Drop + use<'_> {
+        self.driver().dragging(true);
+        scopeguard::guard((), |()| self.driver().dragging(false))
+    }
+
+    /// A move that only tests where the browser routes the pointer. It can be repeated without harm.
+    pub async fn probe_route(&self, point: Point) -> Result<()> {
+        self.unless_blocked(self.pointer_at(point, &[Pointer::Move])).await
+    }
+
+    /// The inner error is a page script's refusal, which comes before it does anything.
+    pub(super) async fn transmit(&self, frame: &Frame, input: Input<'_>) -> Result<Result<Value>> {
+        let done = |sent: Result<()>| sent.map(|()| Ok(Value::Null));
+        let (function, args) = match input {
+            Input::Click { at, button, count, modifiers, by_script: false } => {
+                return done(self.pointer_on(at, |point| click_steps(point, button, count), modifiers).await);
+            }
+            Input::Hover(at) => {
+                return done(self.pointer_on(at, |point| vec![Pointer::Move(point)], Modifiers::default()).await);
+            }
+            Input::DragStart { from, .. } => {
+                return done(
+                    self.pointer_at(from.point, &[Pointer::Move, |at| Pointer::Down(at, Button::Left, 1)]).await,
+                );
+            }
+            Input::DragMove(point) => return done(self.pointer_at(point, &[Pointer::Move]).await),
+            Input::DragEnd(point) => {
+                return done(self.pointer_at(point, &[|at| Pointer::Up(at, Button::Left, 1)]).await);
+            }
+            Input::Keys(strokes) => return done(self.keys(frame, strokes).await),
+            Input::Text(text) if self.untrusted_because().is_none() => {
+                return done(self.driver().insert_text(frame, text).await);
+            }
+            Input::DialogAnswer { accept, text } => return done(self.driver().answer_dialog(accept, Some(text)).await),
+            Input::Code(code, world) => return self.driver().evaluate(frame, code, world).await.map(Ok),
+            Input::Click { at, button, count, modifiers, by_script: true } => {
+                let steps: Vec<_> = click_steps(at.point, button, count).iter().map(Pointer::for_page).collect();
+                ("clickSynthetic", json!({ "handle": at.element.handle, "steps": steps, "keys": modifiers }))
+            }
+            Input::ScriptedDrag { from, to } => (
+                "playNativeDrag",
+                json!({ "from": self.frame_at(from.point).await?.1, "to": self.frame_at(to.point).await?.1 }),
+            ),
+            Input::Text(text) => ("insertText", json!({ "text": text })),
+            Input::Paste { text, html } => ("paste", json!({ "text": text, "html": html })),
+            Input::Choose(handle, values) => ("selectNative", json!({ "handle": handle, "values": values })),
+            Input::SetValue(handle, value) => ("setDirectly", json!({ "handle": handle, "value": value })),
+            Input::Files { to, drop, files } => ("deliverFiles", json!({ "handle": to, "drop": drop, "files": files })),
+            Input::Form(popup) => ("postForm", json!(popup)),
+            Input::Tool { name, args } => ("callTool", json!({ "name": name, "args": args })),
+            Input::Request { mark, url, method, with_cookies } => {
+                ("beginFetch", json!({ "mark": mark, "url": url, "method": method, "withCookies": with_cookies }))
+            }
+        };
+        Ok(self.call_script(frame, function, args).await?.and_then(|json| decode(&json)))
     }
 }

@@ -1,16 +1,21 @@
 //! TODO
 
+pub mod aimed;
 pub mod attach;
 pub mod attached;
 pub mod clipboard;
 pub mod context;
 pub mod frames;
+pub mod functions;
+pub mod gate;
+pub mod guard;
 pub mod hang;
 pub mod input;
 pub mod marks;
 pub mod memory;
 pub mod refs;
 pub mod resume;
+pub mod scripts;
 pub mod settle;
 pub mod terms;
 pub mod views;

@@ -11,6 +11,16 @@ use crate::driver::state::TabState;
 
 /// Numbers are unique across tabs, so a ref from another tab can never name an element of this one.
 static LAST_REF: AtomicU64 = AtomicU64::new(0);
+/// The highest ref that this process has given out.
+pub fn last_ref() -> u64 {
+    LAST_REF.load(Ordering::Relaxed)
+}
+
+/// Makes every later ref higher than this. Pass an earlier run's [`last_ref`], and its refs are stale in this one.
+pub fn skip_refs_to(last: u64) {
+    LAST_REF.fetch_max(last, Ordering::Relaxed);
+}
+
 const MAX_REFS_A_TAB: usize = 300_000;
 
 /// An element, as its frame's page script knows it.

@@ -9,10 +9,11 @@ use serde_json::{Value, json};
 use tokio::time::{Instant, sleep, timeout_at};
 
 use crate::base::error::{Code, Result};
-use crate::base::json::is_false;
+use crate::base::json::{is_false, is_zero};
 use crate::driver::events::{Dialog, Download, Frame};
 use crate::driver::state::TabState;
-use crate::page::context::Call;
+use crate::page::context::Context;
+use crate::page::functions::PageFn;
 use crate::page::refs::Handle;
 
 /// Answers may set off more requests. A page that polls would never end that.
@@ -66,6 +67,9 @@ pub struct Followed {
     /// The tab closed itself.
     #[serde(skip_serializing_if = "is_false")]
     pub tab_closed: bool,
+    /// How many more tabs the page asked for than the ten that are opened at a time.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub dropped_tabs: u64,
     /// An incremental snapshot.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub changes: Option<String>,
@@ -79,14 +83,15 @@ pub struct Followed {
     pub pressed: bool,
 }
 
-impl Call {
+impl Context {
     /// Gives no arrival where the document left or a dialog opened, either of which is an answer too.
     pub(crate) async fn settle(&self, frame: &Frame) -> Result<Option<Arrival>> {
         self.settle_and_read(frame, None).await
     }
 
-    /// [`Call::settle`], reading a field in the same round trip.
+    /// [`settle`], reading a field in the same round trip.
     pub(crate) async fn settle_and_read(&self, frame: &Frame, field: Option<Handle>) -> Result<Option<Arrival>> {
+        self.step("waiting for the page to settle");
         let mut round = self.start.at;
         let mut arrival =
             self.quiet_frame(frame, json!({ "afterInput": self.has_sent_input(), "field": field })).await?;
@@ -113,7 +118,7 @@ impl Call {
         tokio::select! {
             biased;
             () = self.page.until(leaving) => Ok(None),
-            outcome = self.js(frame, "settle", args) => match outcome {
+            outcome = self.js(frame, PageFn::Settle, args) => match outcome {
                 Err(error) if matches!(error.code, Code::BrowserNotConnected | Code::TabCrashed | Code::AgentStopped) => Err(error),
                 outcome => Ok(outcome.ok()),
             },
@@ -141,14 +146,14 @@ impl Call {
     pub(crate) async fn next_change(&self) {
         const UNLESS_THE_PAGE_WAITS: Duration = Duration::from_millis(25);
         let mut changes = self.driver().state().subscribe();
-        if self.js(&self.main_frame(), "nextChange", Value::Null).await.unwrap_or(true) {
+        if self.js(&self.main_frame(), PageFn::NextChange, Value::Null).await.unwrap_or(true) {
             tokio::select! { _ = changes.changed() => {}, () = sleep(UNLESS_THE_PAGE_WAITS) => {} }
         }
     }
 
-    /// With `changes` if asked for and the reader holds a snapshot of this tab.
-    pub async fn followed(&self, with_changes: bool) -> Followed {
-        let mut followed = self.page.look(|state| {
+    /// Without `changes`.
+    pub fn followed(&self) -> Followed {
+        self.page.look(|state| {
             let dialog = self.page.dialog(state);
             let windows_opened = state.windows_opened - self.start.windows_opened;
             Followed {
@@ -165,16 +170,11 @@ impl Call {
                 trusted: self.untrusted_because().map(|_| false),
                 untrusted_reason: self.untrusted_because().map(str::to_owned),
                 changes: None,
+                dropped_tabs: state.dropped_popups - self.start.dropped_popups,
                 windows_opened,
                 dialog,
             }
-        });
-        if with_changes && !self.page.look(TabState::leaving) {
-            // The action has happened, so a snapshot that fails must not fail it.
-            followed.changes =
-                timeout_at(self.terms.deadline, self.changes()).await.ok().and_then(Result::ok).flatten();
-        }
-        followed
+        })
     }
 }
 

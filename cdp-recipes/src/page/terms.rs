@@ -7,6 +7,8 @@ use serde::{Deserialize, Serialize};
 use tokio::time::Instant;
 
 use crate::base::error::Result;
+use crate::base::progress::Progress;
+use crate::driver::clipboard::Clipboard;
 
 /// What a click or a key is about to press.
 #[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
@@ -33,7 +35,7 @@ pub trait Guard: Send + Sync {
     fn permit(&self, target: &Pressable) -> Result<()>;
 }
 
-/// Stands for one element in one document, which the guard has refused. See [`Call::refused`].
+/// Stands for one element in one document, which the guard has refused. See [`crate::Call::refused`].
 #[derive(Clone, PartialEq)]
 pub struct Approval(pub(super) String);
 
@@ -43,12 +45,16 @@ pub struct Terms {
     pub reader: String,
     pub deadline: Instant,
     pub guard: Arc<dyn Guard>,
-    /// It goes on with the tab's last call. See [`Call::is_resumable`].
+    /// It goes on with the tab's last call. See [`crate::Call::is_resumable`].
     pub resumes: bool,
     /// Elements that may be pressed though the guard refuses them.
     pub approved: Vec<Approval>,
     /// Stands in for the system's during the call.
-    pub clipboard: crate::driver::clipboard::Clipboard,
+    pub clipboard: Clipboard,
+    /// Pass a copy of your own to learn the step and the delivery of a call that you cut short.
+    pub progress: Progress,
+    /// A page that is silent gets until the deadline, and not only four seconds.
+    pub waits_out_hangs: bool,
 }
 
 impl Terms {
@@ -60,6 +66,8 @@ impl Terms {
             resumes: false,
             approved: Vec::new(),
             clipboard: Default::default(),
+            progress: Progress::default(),
+            waits_out_hangs: false,
         }
     }
 }

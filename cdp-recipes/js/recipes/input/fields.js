@@ -204,10 +204,10 @@ export function pressedByKeys({ enter, space, accessKey }) {
   return pressed ? pressable(pressed) : null;
 }
 
-/** @param {Parameters<typeof pressedByKeys>[0]} keys */
-export function aimKeys(keys) {
+/** Begins the watch for keys, and tells what has the focus. */
+export function aimKeys() {
   watchInput();
-  return { label: describe(focusedElement() ?? document.documentElement), presses: pressedByKeys(keys) };
+  return describe(focusedElement() ?? document.documentElement);
 }
 
 /** @param {Element} field */

@@ -18,7 +18,9 @@ use crate::driver::keys::{Modifiers, Stroke};
 use crate::driver::pointer::Pointer;
 use crate::driver::requests::{Cookie, Head, OwnRequest};
 use crate::driver::state::TabState;
-use crate::driver::traits::{Destination, Driver, Hidden, Layout, Route, World, answered};
+use crate::driver::traits::{
+    Capture, Destination, Devices, Driver, Hidden, Layout, Navigation, Requests, Route, Scripts, World, answered,
+};
 use crate::drivers::bidi::input::is_typable;
 use crate::drivers::bidi::network::bytes_of;
 use crate::drivers::bidi::tracker::{Tracker, text};
@@ -33,10 +35,6 @@ impl Driver for BidiDriver {
         DriverKind::Bidi
     }
 
-    fn route(&self) -> Route<'_> {
-        Route::ToFrame
-    }
-
     fn state(&self) -> &watch::Sender<TabState> {
         &self.0.state
     }
@@ -46,6 +44,27 @@ impl Driver for BidiDriver {
         if is_due { self.0.read_frames().await } else { Ok(()) }
     }
 
+    fn ping(&self) {
+        let (mut is_new, state) = (false, self.state().clone());
+        state.send_modify(|state| is_new = state.begin_ping());
+        if is_new {
+            let asked = json!({ "context": self.0.context });
+            self.0.bidi.send_then("script.getRealms", asked, move |_| state.send_modify(|state| state.pinged = None));
+        }
+    }
+
+    async fn detach(&self) {
+        // The person may take the tab over, and should then be warned of unsaved work again.
+        let frames = self.state().borrow().frames.clone();
+        for frame in frames.iter().filter(|_| self.0.settings.quiet_exit) {
+            self.0.post_to_page(frame, "dispatchEvent(new Event('abb:allow-prompts'))");
+        }
+        self.0.detach().await;
+    }
+}
+
+#[async_trait]
+impl Scripts for BidiDriver {
     async fn call(&self, frame: &Frame, function: &str, args: Value) -> Result<String> {
         self.0.call(frame, function, args).await
     }
@@ -67,18 +86,16 @@ impl Driver for BidiDriver {
     async fn reveal(&self, frame: &Frame, _: Hidden) -> Result<bool> {
         self.0.reveal_closed_roots(frame).await
     }
+}
 
-    fn ping(&self) {
-        let (mut is_new, state) = (false, self.state().clone());
-        state.send_modify(|state| is_new = state.begin_ping());
-        if is_new {
-            let asked = json!({ "context": self.0.context });
-            self.0.bidi.send_then("script.getRealms", asked, move |_| state.send_modify(|state| state.pinged = None));
-        }
-    }
-
+#[async_trait]
+impl Devices for BidiDriver {
     fn catch_popups(&self, frame: &Frame) {
         self.0.catch_popups(frame);
+    }
+
+    fn route(&self) -> Route<'_> {
+        Route::ToFrame
     }
 
     async fn pointer(&self, frame: &Frame, steps: &[Pointer], modifiers: Modifiers) -> Result<()> {
@@ -101,6 +118,19 @@ impl Driver for BidiDriver {
         Ok(())
     }
 
+    async fn answer_dialog(&self, accept: bool, words: Option<&str>) -> Result<()> {
+        let dialog = self.state().borrow().dialog.clone();
+        let mut answer =
+            json!({ "context": dialog.as_ref().map_or(&self.0.context, |dialog| &dialog.frame), "accept": accept });
+        if dialog.is_some_and(|dialog| dialog.kind == "prompt") {
+            answer["userText"] = words.unwrap_or_default().into();
+        }
+        self.0.bidi.send("browsingContext.handleUserPrompt", answer).await.map(drop)
+    }
+}
+
+#[async_trait]
+impl Navigation for BidiDriver {
     async fn navigate(&self, to: Destination<'_>) -> Result<()> {
         let failed = |error: Error| match error.code {
             Code::Internal => Code::NavigationFailed
@@ -137,7 +167,10 @@ impl Driver for BidiDriver {
             Ok(())
         }
     }
+}
 
+#[async_trait]
+impl Capture for BidiDriver {
     async fn capture(&self, area: Option<Rect>, jpeg_quality: Option<u8>) -> Result<String> {
         let mut wanted = json!({});
         if let Some(area) = area {
@@ -150,16 +183,23 @@ impl Driver for BidiDriver {
         Ok(text(&self.0.send("browsingContext.captureScreenshot", wanted).await?["data"]).into())
     }
 
-    async fn answer_dialog(&self, accept: bool, words: Option<&str>) -> Result<()> {
-        let dialog = self.state().borrow().dialog.clone();
-        let mut answer =
-            json!({ "context": dialog.as_ref().map_or(&self.0.context, |dialog| &dialog.frame), "accept": accept });
-        if dialog.is_some_and(|dialog| dialog.kind == "prompt") {
-            answer["userText"] = words.unwrap_or_default().into();
-        }
-        self.0.bidi.send("browsingContext.handleUserPrompt", answer).await.map(drop)
+    async fn print(&self, layout: &Layout, out: &mut (dyn Write + Send)) -> Result<()> {
+        let wanted = json!({
+            "page": { "width": layout.inches.0 * CM_AN_INCH, "height": layout.inches.1 * CM_AN_INCH },
+            "orientation": if layout.landscape { "landscape" } else { "portrait" },
+            "scale": layout.scale,
+            "background": layout.background,
+        });
+        let printed = self.0.send("browsingContext.print", wanted).await?;
+        let bytes = BASE64_STANDARD
+            .decode(text(&printed["data"]))
+            .map_err(|_| Code::CaptureFailed.error("The browser garbled the PDF."))?;
+        out.write_all(&bytes).map_err(crate::base::error::unwritten)
     }
+}
 
+#[async_trait]
+impl Requests for BidiDriver {
     fn is_recording(&self) -> bool {
         self.0.is_recording()
     }
@@ -201,29 +241,6 @@ impl Driver for BidiDriver {
             .filter(|cookie| cookie.is_object() && goes_to(cookie, &url))
             .filter_map(neutral)
             .collect())
-    }
-
-    async fn print(&self, layout: &Layout, out: &mut (dyn Write + Send)) -> Result<()> {
-        let wanted = json!({
-            "page": { "width": layout.inches.0 * CM_AN_INCH, "height": layout.inches.1 * CM_AN_INCH },
-            "orientation": if layout.landscape { "landscape" } else { "portrait" },
-            "scale": layout.scale,
-            "background": layout.background,
-        });
-        let printed = self.0.send("browsingContext.print", wanted).await?;
-        let bytes = BASE64_STANDARD
-            .decode(text(&printed["data"]))
-            .map_err(|_| Code::CaptureFailed.error("The browser garbled the PDF."))?;
-        out.write_all(&bytes).map_err(crate::base::error::unwritten)
-    }
-
-    async fn detach(&self) {
-        // The person may take the tab over, and should then be warned of unsaved work again.
-        let frames = self.state().borrow().frames.clone();
-        for frame in frames.iter().filter(|_| self.0.settings.quiet_exit) {
-            self.0.post_to_page(frame, "dispatchEvent(new Event('abb:allow-prompts'))");
-        }
-        self.0.detach().await;
     }
 }
 

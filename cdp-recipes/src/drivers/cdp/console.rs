@@ -78,7 +78,7 @@ impl Tracker {
     /// A context that is no frame's own belongs to an extension, or to the page scripts.
     fn site_of_message(&self, session: &Session, event: &Params) -> Option<String> {
         if let Some(id) = event.execution_context_id {
-            let is_there = |world: &Option<crate::drivers::cdp::tracker::Context>| {
+            let is_there = |world: &Option<crate::drivers::cdp::tracker::ExecutionContext>| {
                 world.as_ref().is_some_and(|world| world.id == id && world.session == *session)
             };
             let frame = self.slots().iter().find(|(_, slot)| is_there(&slot.main_world))?.0.clone();

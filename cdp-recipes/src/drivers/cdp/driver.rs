@@ -25,7 +25,10 @@ use crate::driver::retained::Retained;
 use crate::driver::scripts::{PATCH_PAGE, QUIET_EXIT};
 use crate::driver::settings::{Settings, Sites};
 use crate::driver::state::TabState;
-use crate::driver::traits::{Destination, Driver, Hidden, History, HistoryEntry, Layout, Route, World};
+use crate::driver::traits::{
+    Capture, Destination, Devices, Driver, Hidden, History, HistoryEntry, Layout, Navigation, Requests, Route, Scripts,
+    World,
+};
 use crate::drivers::cdp::awake::UNDRAWN;
 use crate::drivers::cdp::connection::multiplexer::Session;
 use crate::drivers::cdp::tab::CdpDriver;
@@ -87,35 +90,8 @@ impl Driver for CdpDriver {
         DriverKind::Cdp
     }
 
-    fn route(&self) -> Route<'_> {
-        if self.is_undrawn() { Route::ByScript(UNDRAWN) } else { Route::ToTab }
-    }
-
     fn state(&self) -> &watch::Sender<TabState> {
         &self.tracker.state
-    }
-
-    async fn call(&self, frame: &Frame, function: &str, args: Value) -> Result<String> {
-        self.call_script(frame, function, args).await
-    }
-
-    async fn evaluate(&self, frame: &Frame, code: &str, world: World) -> Result<Value> {
-        self.evaluate_once(frame, code, world).await
-    }
-
-    async fn link_frame(&self, parent: &Frame, child: &Frame) -> Result<()> {
-        self.reveal_frame_owner(parent, child).await
-    }
-
-    async fn reveal(&self, frame: &Frame, what: Hidden) -> Result<bool> {
-        match what {
-            Hidden::ShadowRoots => self.reveal_shadow_roots(frame).await.map(|roots| roots.are_news),
-            Hidden::RootsAndListeners => self.reveal_roots_and_listeners(frame).await,
-        }
-    }
-
-    fn post(&self, frame: &Frame, function: &str, args: Value) -> bool {
-        self.post_script(frame, function, args)
     }
 
     fn wake(&self) {
@@ -148,6 +124,51 @@ impl Driver for CdpDriver {
         drop(self.tracker.follow_mocks());
     }
 
+    async fn detach(&self) {
+        if self.settings.quiet_exit {
+            // The person may take the tab over, and should then be warned of unsaved work again.
+            let frames = self.tracker.state.borrow().frames.clone();
+            for frame in &frames {
+                self.post_to_page(frame, "dispatchEvent(new Event('abb:allow-prompts'))".into());
+            }
+        }
+        self.tracker.end(Code::PageChanged.error("The debugger left the tab."));
+        self.top().detach().await;
+    }
+}
+
+#[async_trait]
+impl Scripts for CdpDriver {
+    async fn call(&self, frame: &Frame, function: &str, args: Value) -> Result<String> {
+        self.call_script(frame, function, args).await
+    }
+
+    fn post(&self, frame: &Frame, function: &str, args: Value) -> bool {
+        self.post_script(frame, function, args)
+    }
+
+    async fn evaluate(&self, frame: &Frame, code: &str, world: World) -> Result<Value> {
+        self.evaluate_once(frame, code, world).await
+    }
+
+    async fn link_frame(&self, parent: &Frame, child: &Frame) -> Result<()> {
+        self.reveal_frame_owner(parent, child).await
+    }
+
+    async fn reveal(&self, frame: &Frame, what: Hidden) -> Result<bool> {
+        match what {
+            Hidden::ShadowRoots => self.reveal_shadow_roots(frame).await.map(|roots| roots.are_news),
+            Hidden::RootsAndListeners => self.reveal_roots_and_listeners(frame).await,
+        }
+    }
+
+    async fn reveal_chooser(&self, frame: &Frame, chooser: &Chooser) -> Result<()> {
+        crate::drivers::cdp::reveal::hand_over(&self.own_world(frame).await?, "adoptChooser", "", chooser.node).await
+    }
+}
+
+#[async_trait]
+impl Devices for CdpDriver {
     fn catch_popups(&self, frame: &Frame) {
         self.hold_back_choosers(true);
         drop(self.tracker.collect_bodies());
@@ -158,8 +179,13 @@ impl Driver for CdpDriver {
             is_due
         };
         if self.main_world(frame).is_ok() && self.notes(frame, is_due).unwrap_or(false) {
+            self.claim_reports(frame);
             self.post_to_page(frame, PATCH_PAGE.clone());
         }
+    }
+
+    fn route(&self) -> Route<'_> {
+        if self.is_undrawn() { Route::ByScript(UNDRAWN) } else { Route::ToTab }
     }
 
     async fn pointer(&self, _: &Frame, steps: &[Pointer], modifiers: Modifiers) -> Result<()> {
@@ -181,6 +207,13 @@ impl Driver for CdpDriver {
         self.top().run(input::InsertTextParams::new(text)).await
     }
 
+    async fn answer_dialog(&self, accept: bool, text: Option<&str>) -> Result<()> {
+        self.top().run(page::HandleJavaScriptDialogParams { accept, prompt_text: text.map(str::to_owned) }).await
+    }
+}
+
+#[async_trait]
+impl Navigation for CdpDriver {
     async fn navigate(&self, to: Destination<'_>) -> Result<()> {
         drop(self.tracker.collect_bodies());
         match to {
@@ -216,7 +249,10 @@ impl Driver for CdpDriver {
     async fn forget_history(&self) -> Result<()> {
         self.top().run(page::ResetNavigationHistoryParams::default()).await
     }
+}
 
+#[async_trait]
+impl Capture for CdpDriver {
     async fn capture(&self, area: Option<Rect>, jpeg_quality: Option<u8>) -> Result<String> {
         #[derive(Deserialize)]
         struct Reply {
@@ -242,10 +278,13 @@ impl Driver for CdpDriver {
         Ok(self.top().send::<Reply, _>(command).await?.data)
     }
 
-    async fn answer_dialog(&self, accept: bool, text: Option<&str>) -> Result<()> {
-        self.top().run(page::HandleJavaScriptDialogParams { accept, prompt_text: text.map(str::to_owned) }).await
+    async fn print(&self, layout: &Layout, out: &mut (dyn Write + Send)) -> Result<()> {
+        self.print_to(layout, out).await
     }
+}
 
+#[async_trait]
+impl Requests for CdpDriver {
     fn is_recording(&self) -> bool {
         self.tracker.is_recording()
     }
@@ -285,25 +324,5 @@ impl Driver for CdpDriver {
         }
         let reply: Reply = self.top().send(network::GetCookiesParams { urls: Some(vec![url.to_owned()]) }).await?;
         Ok(reply.cookies)
-    }
-
-    async fn reveal_chooser(&self, frame: &Frame, chooser: &Chooser) -> Result<()> {
-        crate::drivers::cdp::reveal::hand_over(&self.own_world(frame).await?, "adoptChooser", "", chooser.node).await
-    }
-
-    async fn print(&self, layout: &Layout, out: &mut (dyn Write + Send)) -> Result<()> {
-        self.print_to(layout, out).await
-    }
-
-    async fn detach(&self) {
-        if self.settings.quiet_exit {
-            // The person may take the tab over, and should then be warned of unsaved work again.
-            let frames = self.tracker.state.borrow().frames.clone();
-            for frame in &frames {
-                self.post_to_page(frame, "dispatchEvent(new Event('abb:allow-prompts'))".into());
-            }
-        }
-        self.tracker.end(Code::PageChanged.error("The debugger left the tab."));
-        self.top().detach().await;
     }
 }

@@ -11,10 +11,8 @@ use crate::driver::events::Dialog;
 use crate::driver::failures::link_lost;
 use crate::driver::state::{REPLY_BODY, REQUEST, TabState};
 use crate::drivers::cdp::connection::multiplexer::{Listener, Session};
-use crate::drivers::cdp::tracker::{Slot, Tracker, WireContext, WireFrame};
+use crate::drivers::cdp::tracker::{REPORT_BINDING, Slot, Tracker, WireContext, WireFrame};
 
-/// The name under which `js/popups.js` reports a window or a download that the page asked for.
-pub const POPUP_BINDING: &str = "abbPopup";
 /// How long settling waits for a navigation that has only been asked for.
 const NAVIGATION_ASKED: Duration = Duration::from_secs(1);
 
@@ -109,7 +107,7 @@ impl Tracker {
                 self.drop_contexts(|context| context.unique_id == event.execution_context_unique_id);
             }
             "Runtime.executionContextsCleared" => self.drop_contexts(|context| context.session == *session),
-            "Runtime.bindingCalled" if event.name == POPUP_BINDING => {
+            "Runtime.bindingCalled" if event.name == *REPORT_BINDING => {
                 let is_there = |slot: &Slot| {
                     slot.own_world
                         .as_ref()

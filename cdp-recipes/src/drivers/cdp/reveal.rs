@@ -16,7 +16,7 @@ use crate::base::json::decode;
 use crate::driver::events::Frame;
 use crate::drivers::cdp::runtime::{Evaluated, Remote, by_handle, by_value};
 use crate::drivers::cdp::tab::CdpDriver;
-use crate::drivers::cdp::tracker::Context;
+use crate::drivers::cdp::tracker::ExecutionContext;
 
 /// Asking about one possible host takes about 0.1 ms. Past this many, it is cheaper to rule them all out first.
 const FEW_HOSTS: usize = 100;
@@ -116,7 +116,7 @@ impl CdpDriver {
         hand_over(&own, "adoptListening", "", fresh).await.map(|()| true)
     }
 
-    async fn count_closed_roots(&self, context: &Context) -> Result<usize> {
+    async fn count_closed_roots(&self, context: &ExecutionContext) -> Result<usize> {
         let document: Evaluated = context.session.send(context.evaluation("document")).await?;
         let object_id = document.own()?.object_id.unwrap_or_default();
         let command = dom::GetOuterHtmlParams {
@@ -133,7 +133,7 @@ impl CdpDriver {
             .count())
     }
 
-    async fn document_handle(&self, frame: &Frame, page: &Context) -> Result<String> {
+    async fn document_handle(&self, frame: &Frame, page: &ExecutionContext) -> Result<String> {
         if let Some(handle) = self.notes(frame, |notes| notes.handle.clone())? {
             return Ok(handle);
         }
@@ -145,7 +145,7 @@ impl CdpDriver {
 
 /// The handle is one of the page's own world, and each shadow root is asked by itself. With `pierce`, Chrome
 /// reports the listeners of other worlds too, and in doing so corrupts its heap: the tab crashes soon after.
-async fn listeners_under(page: &Context, handle: String) -> Result<Vec<EventListener>> {
+async fn listeners_under(page: &ExecutionContext, handle: String) -> Result<Vec<EventListener>> {
     #[derive(Deserialize)]
     struct Reply {
         listeners: Vec<EventListener>,
@@ -156,7 +156,7 @@ async fn listeners_under(page: &Context, handle: String) -> Result<Vec<EventList
 }
 
 /// Deep serialization gives each node's id and names its shadow root, closed or not.
-async fn describe_nodes(context: &Context, list: &str) -> Result<Vec<Value>> {
+async fn describe_nodes(context: &ExecutionContext, list: &str) -> Result<Vec<Value>> {
     let group = format!("abb-{}-nodes", context.id);
     let mut command = context.evaluation(list);
     command.object_group = Some(group.clone());
@@ -172,7 +172,7 @@ async fn describe_nodes(context: &Context, list: &str) -> Result<Vec<Value>> {
 }
 
 /// Handles in this world. Nodes that have gone meanwhile are left out.
-async fn resolve(context: &Context, group: &str, nodes: impl IntoIterator<Item = i64>) -> Vec<String> {
+async fn resolve(context: &ExecutionContext, group: &str, nodes: impl IntoIterator<Item = i64>) -> Vec<String> {
     #[derive(Deserialize)]
     struct Resolved {
         object: Remote,
@@ -190,7 +190,7 @@ async fn resolve(context: &Context, group: &str, nodes: impl IntoIterator<Item =
 
 /// Calls a page function with a label and these nodes.
 pub(super) async fn hand_over(
-    context: &Context,
+    context: &ExecutionContext,
     function: &str,
     label: &str,
     nodes: impl IntoIterator<Item = i64>,

@@ -18,7 +18,7 @@ use crate::driver::failures::document_gone;
 use crate::driver::scripts::{BUNDLE, SERIALIZE, WORLD};
 use crate::driver::traits::World;
 use crate::drivers::cdp::tab::CdpDriver;
-use crate::drivers::cdp::tracker::{Context, DocumentNotes, Slot};
+use crate::drivers::cdp::tracker::{DocumentNotes, ExecutionContext, REPORT_BINDING, Slot};
 
 const EVAL_GROUP: &str = "abb-eval";
 
@@ -65,7 +65,7 @@ impl Thrown {
     }
 }
 
-impl Context {
+impl ExecutionContext {
     pub fn evaluation(&self, expression: impl Into<String>) -> EvaluateParams {
         let mut command = EvaluateParams::new(expression);
         command.unique_context_id = Some(self.unique_id.clone());
@@ -122,7 +122,7 @@ impl CdpDriver {
     }
 
     /// The isolated world, made and given the page scripts on first use.
-    pub(super) async fn own_world(&self, frame: &Frame) -> Result<Context> {
+    pub(super) async fn own_world(&self, frame: &Frame) -> Result<ExecutionContext> {
         if let Some(session) = self.slot(frame, |slot| slot.session.clone().filter(|_| slot.own_world.is_none()))? {
             // The generated type lacks the policy, which frees this world from the page's Trusted Types.
             let world = json!({ "frameId": frame.key, "worldName": *WORLD, "contentSecurityPolicy": "" });
@@ -137,7 +137,7 @@ impl CdpDriver {
         })?
     }
 
-    pub(super) fn main_world(&self, frame: &Frame) -> Result<Context> {
+    pub(super) fn main_world(&self, frame: &Frame) -> Result<ExecutionContext> {
         self.slot(frame, |slot| slot.main_world.clone())?.ok_or_else(document_gone)
     }
 
@@ -157,6 +157,13 @@ impl CdpDriver {
         };
         context.session.post(context.evaluation(format!("abb.run({}, {args})", Value::from(function))));
         true
+    }
+
+    /// What the page scripts report goes to the process that last gave the frame input.
+    pub(super) fn claim_reports(&self, frame: &Frame) {
+        if let Ok(Some(context)) = self.slot(frame, |slot| slot.own_world.clone()) {
+            context.session.post(context.evaluation(format!("globalThis.abbPopup = globalThis.{}", *REPORT_BINDING)));
+        }
     }
 
     /// Runs a statement in the page's own world, ahead of whatever is sent next.
@@ -203,7 +210,7 @@ impl CdpDriver {
     }
 
     /// Statements give the value of their last expression, as in a console.
-    async fn run_statements(&self, context: &Context, code: &str) -> Result<Evaluated> {
+    async fn run_statements(&self, context: &ExecutionContext, code: &str) -> Result<Evaluated> {
         let mut command = context
             .evaluation(format!("try {{{code}\n}} catch (thrown) {{ new (class AbbThrown {{ thrown = thrown }}) }}"));
         command.repl_mode = Some(true);

@@ -12,8 +12,7 @@ use crate::driver::failures::link_lost;
 use crate::driver::scripts::WORLD;
 use crate::driver::traffic::spool::MAX_BODY_BYTES;
 use crate::drivers::cdp::connection::multiplexer::Session;
-use crate::drivers::cdp::events::POPUP_BINDING;
-use crate::drivers::cdp::tracker::{Tracker, Worker};
+use crate::drivers::cdp::tracker::{REPORT_BINDING, Tracker, Worker};
 
 /// What the page's own process keeps of bodies until they are fetched.
 const BROWSER_BUFFER_BYTES: i64 = 64 << 20;
@@ -49,7 +48,7 @@ impl Tracker {
         let frames = self.read_frames(session);
         let contexts = session.run(runtime::EnableParams::default());
         session.post(log::EnableParams::default());
-        let mut binding = runtime::AddBindingParams::new(POPUP_BINDING);
+        let mut binding = runtime::AddBindingParams::new(&*REPORT_BINDING);
         binding.execution_context_name = Some(WORLD.clone());
         session.post(binding);
         self.intercept_in_new(session);

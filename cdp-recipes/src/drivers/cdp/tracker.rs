@@ -1,7 +1,8 @@
 //! What the driver knows of a tab: its sessions, its frames and their contexts.
 
 use std::collections::{HashMap, HashSet, VecDeque};
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, Weak};
+use std::hash::{BuildHasher, RandomState};
+use std::sync::{Arc, LazyLock, Mutex, MutexGuard, OnceLock, Weak};
 
 use chromiumoxide::cdp::browser_protocol::page;
 use chromiumoxide::cdp::js_protocol::runtime;
@@ -21,7 +22,7 @@ use crate::driver::state::TabState;
 use crate::drivers::cdp::connection::multiplexer::Session;
 
 #[derive(Clone)]
-pub struct Context {
+pub struct ExecutionContext {
     pub session: Session,
     pub id: i64,
     pub unique_id: String,
@@ -33,8 +34,8 @@ pub struct Context {
 #[derive(Default)]
 pub struct Slot {
     pub session: Option<Session>,
-    pub main_world: Option<Context>,
-    pub own_world: Option<Context>,
+    pub main_world: Option<ExecutionContext>,
+    pub own_world: Option<ExecutionContext>,
     origin: Option<String>,
     /// Known before the frame has a document.
     pub parent: Option<String>,
@@ -229,7 +230,7 @@ impl Tracker {
     }
 
     pub fn add_context(&self, state: &mut TabState, session: &Session, wire: WireContext) {
-        let context = Some(Context {
+        let context = Some(ExecutionContext {
             session: session.clone(),
             id: wire.id,
             unique_id: wire.unique_id,
@@ -249,7 +250,7 @@ impl Tracker {
         }
     }
 
-    pub fn drop_contexts(&self, is_gone: impl Fn(&Context) -> bool) {
+    pub fn drop_contexts(&self, is_gone: impl Fn(&ExecutionContext) -> bool) {
         for slot in self.slots().values_mut() {
             slot.own_world.take_if(|context| is_gone(context));
             if slot.main_world.take_if(|context| is_gone(context)).is_some() {
@@ -302,3 +303,8 @@ pub struct Worker {
     /// The address whose grant it takes.
     pub(crate) site: String,
 }
+
+/// The binding through which the page scripts report popups, downloads and copies. The browser tells every debugger
+/// that has added a name, so each process has its own. With one name, two gateways would both send a popup's form.
+pub static REPORT_BINDING: LazyLock<String> =
+    LazyLock::new(|| format!("abbReport{:x}", RandomState::new().hash_one(std::process::id())));

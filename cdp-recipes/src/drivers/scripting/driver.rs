@@ -19,7 +19,9 @@ use crate::driver::requests::Cookie;
 use crate::driver::scripts::{BUNDLE, PATCH_PAGE, STAND_IN};
 use crate::driver::settings::Sites;
 use crate::driver::state::{TabState, while_held};
-use crate::driver::traits::{Destination, Driver, Hidden, Route, World, answered};
+use crate::driver::traits::{
+    Capture, Destination, Devices, Driver, Hidden, Navigation, Requests, Route, Scripts, World, answered,
+};
 use crate::drivers::cdp::connection::multiplexer::Session;
 use crate::drivers::scripting::events::Watcher;
 
@@ -120,10 +122,6 @@ impl Driver for ScriptingDriver {
         DriverKind::Scripting
     }
 
-    fn route(&self) -> Route<'_> {
-        Route::ByScript(&self.tab.why)
-    }
-
     fn state(&self) -> &watch::Sender<TabState> {
         &self.watcher.state
     }
@@ -132,6 +130,27 @@ impl Driver for ScriptingDriver {
         self.watcher.read_frames().await
     }
 
+    fn ping(&self) {
+        let (mut is_new, state) = (false, self.state().clone());
+        state.send_modify(|state| is_new = state.begin_ping());
+        if is_new {
+            let main = state.borrow().main().clone();
+            let in_reach = state.borrow().site_of(&*self.sites, &main).is_some();
+            let answer = in_reach.then(|| self.send(&main, World::Isolated, json!({ "func": "ping" })));
+            tokio::spawn(async move {
+                futures::future::OptionFuture::from(answer).await;
+                state.send_modify(|state| state.pinged = None);
+            });
+        }
+    }
+
+    async fn detach(&self) {
+        self.watcher.stop().await;
+    }
+}
+
+#[async_trait]
+impl Scripts for ScriptingDriver {
     async fn call(&self, frame: &Frame, function: &str, args: Value) -> Result<String> {
         match self.run(frame, function, args).await? {
             Value::String(json) => match json.strip_prefix('?') {
@@ -184,25 +203,21 @@ impl Driver for ScriptingDriver {
         self.post(frame, "openClosedRoots", Value::Null);
         Ok(false)
     }
+}
 
-    fn ping(&self) {
-        let (mut is_new, state) = (false, self.state().clone());
-        state.send_modify(|state| is_new = state.begin_ping());
-        if is_new {
-            let main = state.borrow().main().clone();
-            let in_reach = state.borrow().site_of(&*self.sites, &main).is_some();
-            let answer = in_reach.then(|| self.send(&main, World::Isolated, json!({ "func": "ping" })));
-            tokio::spawn(async move {
-                futures::future::OptionFuture::from(answer).await;
-                state.send_modify(|state| state.pinged = None);
-            });
-        }
-    }
-
+#[async_trait]
+impl Devices for ScriptingDriver {
     fn catch_popups(&self, frame: &Frame) {
         drop(self.send(frame, World::Main, json!({ "files": [MAIN_SCRIPTS] })));
     }
 
+    fn route(&self) -> Route<'_> {
+        Route::ByScript(&self.tab.why)
+    }
+}
+
+#[async_trait]
+impl Navigation for ScriptingDriver {
     async fn navigate(&self, to: Destination<'_>) -> Result<()> {
         let (main, before, began) = {
             let state = self.state().borrow();
@@ -237,12 +252,13 @@ impl Driver for ScriptingDriver {
             _ => Ok(()),
         }
     }
+}
 
+impl Capture for ScriptingDriver {}
+
+#[async_trait]
+impl Requests for ScriptingDriver {
     async fn cookies(&self, url: &str) -> Result<Vec<Cookie>> {
         decode(&self.watcher.ask("chrome.cookies.getAll", json!([{ "url": url }])).await?.to_string())
-    }
-
-    async fn detach(&self) {
-        self.watcher.stop().await;
     }
 }

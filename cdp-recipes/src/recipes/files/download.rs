@@ -8,7 +8,8 @@ use serde_json::Value;
 use crate::base::address::resolve;
 use crate::base::error::Result;
 use crate::base::headers::{self, HeaderChanges, Headers};
-use crate::page::context::Call;
+use crate::page::context::Context;
+use crate::page::functions::PageFn;
 use crate::recipes::files::fetch::{Fetcher, Outgoing};
 use crate::recipes::files::hls;
 use crate::recipes::files::transfer::{Fetched, Sink, Transfer};
@@ -58,55 +59,53 @@ pub struct Downloaded {
     filename: String,
 }
 
-impl Call {
-    async fn open_source(&self, source: &Source) -> Result<(Fetcher<'_>, Outgoing, Transfer<'_>)> {
-        headers::check_request_changes(&source.headers)?;
-        let frame = self.frames_in_reach(Some(source.frame_id.unwrap_or(0)))?.remove(0);
-        let base = match &source.page {
-            Some(page) => page.clone(),
-            None => self.js(&frame, "baseAddress", Value::Null).await?,
-        };
-        let request = Outgoing::get(resolve(&base, &source.url)?, Headers::default().changed(&source.headers));
-        let mut fetcher = Fetcher::new(self, frame, source.page.as_deref(), source.wait_ms);
-        let transfer = fetcher.fetch(request.clone()).await?;
-        transfer.require_file(&[source.name.as_deref().unwrap_or(request.url.path())])?;
-        Ok((fetcher, request, transfer))
-    }
+async fn open_source<'c>(cx: &'c Context, source: &Source) -> Result<(Fetcher<'c>, Outgoing, Transfer<'c>)> {
+    headers::check_request_changes(&source.headers)?;
+    let frame = cx.frames_in_reach(Some(source.frame_id.unwrap_or(0)))?.remove(0);
+    let base = match &source.page {
+        Some(page) => page.clone(),
+        None => cx.js(&frame, PageFn::BaseAddress, Value::Null).await?,
+    };
+    let request = Outgoing::get(resolve(&base, &source.url)?, Headers::default().changed(&source.headers));
+    let mut fetcher = Fetcher::new(cx, frame, source.page.as_deref(), source.wait_ms);
+    let transfer = fetcher.fetch(request.clone()).await?;
+    transfer.require_file(&[source.name.as_deref().unwrap_or(request.url.path())])?;
+    Ok((fetcher, request, transfer))
+}
 
-    pub async fn download(&self, download: Download) -> Result<Downloaded> {
-        let (_, _, mut transfer) = self.open_source(&download.source).await?;
-        let mut encoder = base64::write::EncoderStringWriter::new(&BASE64_STANDARD);
-        let bytes = transfer.pour(&[], &mut encoder, download.max_bytes.unwrap_or(DEFAULT_MAX_BYTES)).await?;
-        let content_type = transfer.head.headers.get("content-type").map_or_else(|| transfer.mime(), str::to_owned);
-        Ok(Downloaded { base64: encoder.into_inner(), bytes, content_type, filename: transfer.name() })
-    }
+pub async fn download(cx: &Context, download: Download) -> Result<Downloaded> {
+    let (_, _, mut transfer) = open_source(cx, &download.source).await?;
+    let mut encoder = base64::write::EncoderStringWriter::new(&BASE64_STANDARD);
+    let bytes = transfer.pour(&[], &mut encoder, download.max_bytes.unwrap_or(DEFAULT_MAX_BYTES)).await?;
+    let content_type = transfer.head.headers.get("content-type").map_or_else(|| transfer.mime(), str::to_owned);
+    Ok(Downloaded { base64: encoder.into_inner(), bytes, content_type, filename: transfer.name() })
+}
 
-    /// Writes the file as it is.
-    pub async fn save(&self, source: &Source, sink: &mut dyn Sink) -> Result<Fetched> {
-        let (_, _, transfer) = self.open_source(source).await?;
-        whole(transfer, &[], sink).await
-    }
+/// Writes the file as it is.
+pub async fn save(cx: &Context, source: &Source, sink: &mut dyn Sink) -> Result<Fetched> {
+    let (_, _, transfer) = open_source(cx, source).await?;
+    whole(transfer, &[], sink).await
+}
 
-    /// Like [`Call::save`], but a playlist gives what it lists, joined.
-    pub async fn grab(&self, source: &Source, sink: &mut dyn Sink) -> Result<Fetched> {
-        const ENOUGH_TO_TELL: usize = 512;
-        let (mut fetcher, request, mut transfer) = self.open_source(source).await?;
-        let mut start = Vec::new();
-        while start.len() < ENOUGH_TO_TELL
-            && let Some(part) = transfer.next_part().await?
-        {
-            start.extend(part);
-        }
-        let opening = String::from_utf8_lossy(&start[..start.len().min(ENOUGH_TO_TELL)]).into_owned();
-        let opening = opening.trim_start_matches('\u{feff}').trim_start();
-        if transfer.mime() == "application/dash+xml" || (opening.starts_with('<') && opening.contains("<MPD")) {
-            return Err(hls::for_other_tools("This is a DASH manifest, whose sound and picture come apart."));
-        }
-        if opening.starts_with("#EXTM3U") {
-            return hls::join(&mut fetcher, &request, transfer, &start, sink).await;
-        }
-        whole(transfer, &start, sink).await
+/// Like [`save`], but a playlist gives what it lists, joined.
+pub async fn grab(cx: &Context, source: &Source, sink: &mut dyn Sink) -> Result<Fetched> {
+    const ENOUGH_TO_TELL: usize = 512;
+    let (mut fetcher, request, mut transfer) = open_source(cx, source).await?;
+    let mut start = Vec::new();
+    while start.len() < ENOUGH_TO_TELL
+        && let Some(part) = transfer.next_part().await?
+    {
+        start.extend(part);
     }
+    let opening = String::from_utf8_lossy(&start[..start.len().min(ENOUGH_TO_TELL)]).into_owned();
+    let opening = opening.trim_start_matches('\u{feff}').trim_start();
+    if transfer.mime() == "application/dash+xml" || (opening.starts_with('<') && opening.contains("<MPD")) {
+        return Err(hls::for_other_tools("This is a DASH manifest, whose sound and picture come apart."));
+    }
+    if opening.starts_with("#EXTM3U") {
+        return hls::join(&mut fetcher, &request, transfer, &start, sink).await;
+    }
+    whole(transfer, &start, sink).await
 }
 
 async fn whole(mut transfer: Transfer<'_>, start: &[u8], sink: &mut dyn Sink) -> Result<Fetched> {

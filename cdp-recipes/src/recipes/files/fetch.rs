@@ -13,7 +13,7 @@ use crate::base::headers::Headers;
 use crate::base::secrets::is_secret_header;
 use crate::driver::events::Frame;
 use crate::driver::requests::OwnRequest;
-use crate::page::context::Call;
+use crate::page::context::Context;
 use crate::recipes::files::transfer::Transfer;
 
 const MAX_REDIRECTS: usize = 20;
@@ -29,7 +29,7 @@ pub struct Outgoing {
 }
 
 pub struct Fetcher<'c> {
-    pub(crate) call: &'c Call,
+    pub(crate) cx: &'c Context,
     pub(crate) frame: Frame,
     /// The page on whose behalf it fetches: the frame's own, unless the frame is a blank stand-in.
     page: String,
@@ -63,11 +63,11 @@ impl Outgoing {
 }
 
 impl<'c> Fetcher<'c> {
-    pub fn new(call: &'c Call, frame: Frame, page: Option<&str>, wait_ms: Option<u64>) -> Self {
+    pub fn new(cx: &'c Context, frame: Frame, page: Option<&str>, wait_ms: Option<u64>) -> Self {
         let own = frame.web_address();
         let (page, patience) =
             (page.unwrap_or(own).to_owned(), wait_ms.map_or(DEFAULT_PATIENCE, Duration::from_millis));
-        Self { call, frame, page, patience, private_hosts: HashMap::new() }
+        Self { cx, frame, page, patience, private_hosts: HashMap::new() }
     }
 
     /// The answer at the end of any redirects, whatever its status.
@@ -83,7 +83,7 @@ impl<'c> Fetcher<'c> {
     async fn is_private(&mut self, url: &Url) -> bool {
         let host = url.host_str().unwrap_or_default();
         if !self.private_hosts.contains_key(host) {
-            self.private_hosts.insert(host.to_owned(), self.call.page.sites.is_private(url).await);
+            self.private_hosts.insert(host.to_owned(), self.cx.page().sites.is_private(url).await);
         }
         self.private_hosts[host]
     }
@@ -94,12 +94,16 @@ impl<'c> Fetcher<'c> {
         error.with("page", &self.page).with_hint("Fetch it with `save`, which needs no page.")
     }
 
+    async fn begin(&self, url: &Url, own: Option<OwnRequest>, with_cookies: bool) -> Result<Transfer<'c>> {
+        Transfer::begin((self.cx, self.frame.clone(), self.patience), url, own, with_cookies, self.kept_in()).await
+    }
+
     async fn hop(&mut self, request: &Outgoing) -> Result<Transfer<'c>> {
         let url = &request.url;
         if !url.scheme().starts_with("http") {
-            return Transfer::begin(self, url, None, false).await;
+            return self.begin(url, None, false).await;
         }
-        let is_granted = match self.call.page.sites.check(url.as_str()) {
+        let is_granted = match self.cx.page().sites.check(url.as_str()) {
             Err(refusal) if self.is_private(url).await => return Err(refusal),
             verdict => verdict.is_ok(),
         };
@@ -116,7 +120,7 @@ impl<'c> Fetcher<'c> {
         let by_browser = is_own_host && is_granted && headers.get("cookie").is_none();
         if is_granted && !by_browser {
             // The browser would hold back the SameSite ones, a login among them.
-            let cookies = self.call.unless_blocked(self.call.driver().cookies(url.as_str())).await?;
+            let cookies = self.cx.unless_blocked(self.cx.requests().cookies(url.as_str())).await?;
             let pairs: Vec<_> = cookies.iter().map(|cookie| format!("{}={}", cookie.name, cookie.value)).collect();
             if !pairs.is_empty() {
                 headers = headers.with_default("Cookie", &pairs.join("; "));
@@ -131,6 +135,6 @@ impl<'c> Fetcher<'c> {
         }
         let Outgoing { method, body, with_origin, .. } = request.clone();
         let own = OwnRequest { url: url.to_string(), mark: String::new(), method, headers, body, with_origin };
-        Transfer::begin(self, url, Some(own), by_browser).await
+        self.begin(url, Some(own), by_browser).await
     }
 }

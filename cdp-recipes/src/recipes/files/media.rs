@@ -8,7 +8,9 @@ use serde_json::json;
 
 use crate::base::error::Result;
 use crate::driver::traits::Hidden;
-use crate::page::context::Call;
+use crate::page::context::Context;
+use crate::page::functions::PageFn;
+use crate::recipes::traffic::redact::granted_exchanges;
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
@@ -65,47 +67,45 @@ impl Found {
     }
 }
 
-impl Call {
-    pub async fn media(&self, request: Media) -> Result<Found> {
-        let args = json!({ "minImageSize": request.min_image_size.unwrap_or(200) });
-        let frames = self.frames_in_reach(None)?;
-        let in_frames = self.in_frames(&frames, async |frame| {
-            self.reveal(frame, Hidden::ShadowRoots).await?;
-            self.js::<Found>(frame, "media", args.clone()).await
-        });
-        let mut all = Found { streams: self.streams_in_traffic(), ..Found::default() };
-        for (frame, mut found) in in_frames.await? {
-            let frame_id = self.page.frame_number(frame);
-            for (into, from) in all.lists().into_iter().zip(found.lists()) {
-                into.extend(from.drain(..).map(|item| Item { frame_id, ..item }));
-            }
+pub async fn media(cx: &Context, request: Media) -> Result<Found> {
+    let args = json!({ "minImageSize": request.min_image_size.unwrap_or(200) });
+    let frames = cx.frames_in_reach(None)?;
+    let in_frames = cx.in_frames(&frames, async |frame| {
+        cx.reveal(frame, Hidden::ShadowRoots).await?;
+        cx.js::<Found>(frame, PageFn::Media, args.clone()).await
+    });
+    let mut all = Found { streams: streams_in_traffic(cx), ..Found::default() };
+    for (frame, mut found) in in_frames.await? {
+        let frame_id = cx.page().frame_number(frame);
+        for (into, from) in all.lists().into_iter().zip(found.lists()) {
+            into.extend(from.drain(..).map(|item| Item { frame_id, ..item }));
         }
-        for stream in &mut all.streams {
-            stream
-                .kind
-                .get_or_insert_with(|| if stream.src.to_lowercase().contains(".m3u8") { "hls" } else { "dash" }.into());
-        }
-        let [videos, streams, images, audios] = all.lists().map(|list| {
-            let mut seen = HashSet::new();
-            list.retain(|item| seen.insert(item.src.clone()));
-            list.len()
-        });
-        Ok(Found { counts: Counts { videos, streams, images, audios }, ..all })
     }
+    for stream in &mut all.streams {
+        stream
+            .kind
+            .get_or_insert_with(|| if stream.src.to_lowercase().contains(".m3u8") { "hls" } else { "dash" }.into());
+    }
+    let [videos, streams, images, audios] = all.lists().map(|list| {
+        let mut seen = HashSet::new();
+        list.retain(|item| seen.insert(item.src.clone()));
+        list.len()
+    });
+    Ok(Found { counts: Counts { videos, streams, images, audios }, ..all })
+}
 
-    /// A manifest's address need not say what it is; its media type does.
-    fn streams_in_traffic(&self) -> Vec<Item> {
-        let exchanges = self.page.exchanges();
-        let page = exchanges.last().and_then(|last| last.page);
-        let streams = exchanges.iter().filter(|exchange| exchange.page == page).filter_map(|exchange| {
-            let (mime, request) = (exchange.mime().to_lowercase(), &exchange.request);
-            let path = request.url.split('?').next().unwrap_or_default();
-            let is_hls = mime.contains("mpegurl") || path.ends_with(".m3u8");
-            let kind =
-                if is_hls { "hls" } else { (mime.contains("dash+xml") || path.ends_with(".mpd")).then_some("dash")? };
-            let frame_id = self.frame(&request.frame).map_or(0, |frame| self.page.frame_number(&frame));
-            Some(Item { src: request.url.clone(), kind: Some(kind.into()), frame_id, ..Item::default() })
-        });
-        streams.collect()
-    }
+/// A manifest's address need not say what it is; its media type does.
+fn streams_in_traffic(cx: &Context) -> Vec<Item> {
+    let exchanges = granted_exchanges(cx.page());
+    let page = exchanges.last().and_then(|last| last.page);
+    let streams = exchanges.iter().filter(|exchange| exchange.page == page).filter_map(|exchange| {
+        let (mime, request) = (exchange.mime().to_lowercase(), &exchange.request);
+        let path = request.url.split('?').next().unwrap_or_default();
+        let is_hls = mime.contains("mpegurl") || path.ends_with(".m3u8");
+        let kind =
+            if is_hls { "hls" } else { (mime.contains("dash+xml") || path.ends_with(".mpd")).then_some("dash")? };
+        let frame_id = cx.frame(&request.frame).map_or(0, |frame| cx.page().frame_number(&frame));
+        Some(Item { src: request.url.clone(), kind: Some(kind.into()), frame_id, ..Item::default() })
+    });
+    streams.collect()
 }

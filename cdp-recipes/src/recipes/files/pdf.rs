@@ -7,7 +7,8 @@ use serde::Deserialize;
 
 use crate::base::error::{Code, Result};
 use crate::driver::traits::Layout;
-use crate::page::context::Call;
+use crate::page::context::Context;
+use crate::recipes::seeing::veil::with_strangers_veiled;
 
 /// Upright, in inches.
 const PAPERS: &[(&str, (f64, f64))] = &[
@@ -34,19 +35,17 @@ pub struct Pdf {
     pub print_background: Option<bool>,
 }
 
-impl Call {
-    pub async fn pdf(&self, request: &Pdf, out: &mut (dyn Write + Send)) -> Result<()> {
-        let paper = request.paper.as_deref().unwrap_or("a4");
-        let unknown = || {
-            let known: Vec<_> = PAPERS.iter().map(|(name, _)| *name).collect();
-            Code::InvalidRequest.error(format!("`paper` must be one of {}.", known.join(", ")))
-        };
-        let layout = Layout {
-            inches: PAPERS.iter().find(|(name, _)| name.eq_ignore_ascii_case(paper)).ok_or_else(unknown)?.1,
-            landscape: request.landscape,
-            scale: request.scale.unwrap_or(1.0),
-            background: request.print_background != Some(false),
-        };
-        self.with_strangers_veiled(self.driver().print(&layout, out)).await
-    }
+pub async fn pdf(cx: &Context, request: &Pdf, out: &mut (dyn Write + Send)) -> Result<()> {
+    let paper = request.paper.as_deref().unwrap_or("a4");
+    let unknown = || {
+        let known: Vec<_> = PAPERS.iter().map(|(name, _)| *name).collect();
+        Code::InvalidRequest.error(format!("`paper` must be one of {}.", known.join(", ")))
+    };
+    let layout = Layout {
+        inches: PAPERS.iter().find(|(name, _)| name.eq_ignore_ascii_case(paper)).ok_or_else(unknown)?.1,
+        landscape: request.landscape,
+        scale: request.scale.unwrap_or(1.0),
+        background: request.print_background != Some(false),
+    };
+    with_strangers_veiled(cx, cx.capture().print(&layout, out)).await
 }

@@ -8,7 +8,8 @@ use serde_json::json;
 
 use crate::base::error::Result;
 use crate::driver::requests::Cookie;
-use crate::page::context::Call;
+use crate::page::context::Context;
+use crate::page::functions::PageFn;
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
@@ -39,19 +40,17 @@ pub struct Login {
     storage: Option<Storage>,
 }
 
-impl Call {
-    pub async fn session(&self, request: ReadSession) -> Result<Login> {
-        self.page.sites.check_cookies()?;
-        let frame = self.frames_in_reach(Some(request.frame_id.unwrap_or(0)))?.remove(0);
-        let mut cookies = self.unless_blocked(self.driver().cookies(frame.web_address())).await?;
-        cookies.retain(|cookie| request.name.as_ref().is_none_or(|name| *name == cookie.name));
-        for cookie in cookies.iter_mut().filter(|cookie| cookie.session) {
-            cookie.expiration_date = None;
-        }
-        let storage = match request.storage {
-            Some(false) => None,
-            _ => Some(self.js(&frame, "storage", json!({ "key": request.key })).await?),
-        };
-        Ok(Login { cookies, storage })
+pub async fn session(cx: &Context, request: ReadSession) -> Result<Login> {
+    cx.page().sites.check_cookies()?;
+    let frame = cx.frames_in_reach(Some(request.frame_id.unwrap_or(0)))?.remove(0);
+    let mut cookies = cx.unless_blocked(cx.requests().cookies(frame.web_address())).await?;
+    cookies.retain(|cookie| request.name.as_ref().is_none_or(|name| *name == cookie.name));
+    for cookie in cookies.iter_mut().filter(|cookie| cookie.session) {
+        cookie.expiration_date = None;
     }
+    let storage = match request.storage {
+        Some(false) => None,
+        _ => Some(cx.js(&frame, PageFn::Storage, json!({ "key": request.key })).await?),
+    };
+    Ok(Login { cookies, storage })
 }

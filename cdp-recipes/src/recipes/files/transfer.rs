@@ -16,8 +16,9 @@ use crate::base::error::{Code, Error, Result, unwritten};
 use crate::base::headers::Headers;
 use crate::driver::events::Frame;
 use crate::driver::requests::{Head, OwnRequest};
-use crate::page::context::Call;
-use crate::recipes::files::fetch::Fetcher;
+use crate::page::context::Context;
+use crate::page::functions::PageFn;
+use crate::page::input::Input;
 
 /// The page encodes one part while another travels.
 const PARTS_ASKED_AHEAD: usize = 4;
@@ -25,7 +26,7 @@ const PARTS_ASKED_AHEAD: usize = 4;
 pub struct Transfer<'c> {
     pub url: Url,
     pub head: Head,
-    call: &'c Call,
+    cx: &'c Context,
     frame: Frame,
     mark: String,
     patience: Duration,
@@ -39,18 +40,9 @@ struct Opened {
     headers: Vec<(String, String)>,
 }
 
-/// Ends the interception however the call ends.
-struct Expected<'c>(&'c Call);
-
-impl Drop for Expected<'_> {
-    fn drop(&mut self) {
-        self.0.driver().forget_own();
-    }
-}
-
 impl Drop for Transfer<'_> {
     fn drop(&mut self) {
-        self.call.driver().post(&self.frame, "endFetch", json!({ "mark": self.mark }));
+        self.cx.post(&self.frame, PageFn::EndFetch, json!({ "mark": self.mark }));
     }
 }
 
@@ -62,39 +54,40 @@ fn cut_short(error: Error) -> Error {
 }
 
 impl<'c> Transfer<'c> {
+    /// `kept_in` is the error for a request that the browser does not let out.
     /// Without `own`, the address is one that never leaves the page: `blob:` or `data:`.
     pub(super) async fn begin(
-        fetcher: &Fetcher<'c>,
+        (cx, frame, patience): (&'c Context, Frame, Duration),
         url: &Url,
         own: Option<OwnRequest>,
         with_cookies: bool,
+        kept_in: Error,
     ) -> Result<Self> {
-        let Fetcher { call, patience, .. } = *fetcher;
+        cx.step("fetching");
         let mark = crate::base::json::random_name()?;
         let mut transfer = Self {
             url: url.clone(),
             head: Head { status: 0, headers: Headers::default() },
-            frame: fetcher.frame.clone(),
+            frame,
             mark: mark.clone(),
             asked: FuturesOrdered::new(),
             parts_asked: 0,
-            call,
+            cx,
             patience,
         };
         let method = own
             .as_ref()
-            .map_or("GET", |own| if ["GET", "HEAD"].contains(&&*own.method) { &own.method } else { "POST" });
-        let args = json!({ "mark": mark, "url": url.as_str(), "method": method, "withCookies": with_cookies });
-        let expected = own.as_ref().map(|_| Expected(call));
+            .map_or("GET", |own| if ["GET", "HEAD"].contains(&&*own.method) { &own.method } else { "POST" })
+            .to_owned();
+        let expected = own.as_ref().map(|_| scopeguard::guard((), |()| cx.requests().forget_own()));
         if let Some(own) = own {
-            call.unless_blocked(call.driver().expect_own(OwnRequest { mark, ..own })).await?;
+            cx.unless_blocked(cx.requests().expect_own(OwnRequest { mark: mark.clone(), ..own })).await?;
         }
-        if args["method"] == "POST" {
-            call.input_sent();
-        }
-        let opened = timeout(patience, call.js::<Option<Opened>>(&transfer.frame, "beginFetch", args)).await;
+        let request = Input::Request { mark: &mark, url: url.as_str(), method: &method, with_cookies };
+        let opened = timeout(patience, cx.give(&transfer.frame, request)).await;
         let opened = opened.map_err(|_| transfer.stalled())?.map_err(cut_short)?;
-        transfer.head = match (expected.and_then(|_held| call.driver().own_head()), opened) {
+        let opened = Opened::deserialize(opened).ok();
+        transfer.head = match (expected.and_then(|_held| cx.requests().own_head()), opened) {
             (Some(Ok(head)), opened) if opened.is_some() || head.redirect().is_some() => head,
             (Some(Ok(head)), _) => {
                 return Err(
@@ -105,7 +98,7 @@ impl<'c> Transfer<'c> {
             (None, Some(Opened { status, headers })) if status != 0 => {
                 Head { status, headers: headers.into_iter().collect() }
             }
-            (None, _) if url.scheme().starts_with("http") => return Err(fetcher.kept_in()),
+            (None, _) if url.scheme().starts_with("http") => return Err(kept_in),
             (None, _) => {
                 let error = Code::GrabFailed.error("That address holds no file. It was revoked, is another frame's, or is a stream that the page feeds.");
                 return Err(error.with_hint("Play the video, then `grab` one of the streams that `media` lists."));
@@ -133,9 +126,9 @@ impl<'c> Transfer<'c> {
     /// None once it is whole.
     pub async fn next_part(&mut self) -> Result<Option<Vec<u8>>> {
         while self.asked.len() < PARTS_ASKED_AHEAD {
-            let (call, frame) = (self.call, self.frame.clone());
+            let (cx, frame) = (self.cx, self.frame.clone());
             let args = json!({ "mark": self.mark, "nth": self.parts_asked });
-            self.asked.push_back(Box::pin(async move { call.js(&frame, "readFetch", args).await }));
+            self.asked.push_back(Box::pin(async move { cx.js(&frame, PageFn::ReadFetch, args).await }));
             self.parts_asked += 1;
         }
         let part = timeout(self.patience, self.asked.next()).await.map_err(|_| self.stalled())?;

@@ -10,11 +10,16 @@ use serde_json::{Value, json};
 use tokio::io::{AsyncRead, AsyncReadExt};
 
 use crate::base::error::{Code, Error, Result};
+use crate::base::evidence::Evidence;
+use crate::base::progress::Delivery;
 use crate::driver::events::{Chooser, Frame};
 use crate::driver::state::TabState;
-use crate::element::locate::{Purpose, Target};
-use crate::page::context::Call;
+use crate::element::locate::{Purpose, Target, locate_now, patiently};
+use crate::page::context::Context;
+use crate::page::functions::PageFn;
+use crate::page::input::Input;
 use crate::page::refs::{Element, Handle};
+use crate::recipes::input::click::click_element;
 
 const MAX_BYTES: u64 = 2 << 30;
 const PART_BYTES: u64 = 1 << 20;
@@ -40,7 +45,7 @@ pub struct Uploaded {
     /// input, chooser or drop.
     via: &'static str,
     /// False where a drop zone showed no sign of having taken them.
-    verified: bool,
+    verified: Evidence,
 }
 
 #[derive(Deserialize)]
@@ -70,15 +75,6 @@ struct Way {
     input: Option<Handle>,
     drops: bool,
     click_first: bool,
-}
-
-/// Frees the page's copy however the call ends.
-struct Staged<'a>(&'a Call, &'a Frame);
-
-impl Drop for Staged<'_> {
-    fn drop(&mut self) {
-        self.0.driver().post(self.1, "unstage", Value::Null);
-    }
 }
 
 fn unreadable(name: &str, cause: impl std::fmt::Display) -> Error {
@@ -121,101 +117,98 @@ impl File {
     }
 }
 
-impl Call {
-    pub async fn upload(&self, upload: Upload) -> Result<Uploaded> {
-        let mut files = futures::future::try_join_all(upload.files.iter().map(File::open)).await?;
-        if files.is_empty() {
-            return Err(Code::MissingFiles.error("`files` is empty."));
-        }
-        if files.iter().map(|file| file.bytes).sum::<u64>() > MAX_BYTES {
-            return Err(Code::TooLarge.error("An upload has at most 2 GiB."));
-        }
-        let element = self.upload_target(upload.target).await?;
-        let way: Way = self.js(&element.frame, "uploadWay", element.arg()).await?;
-        let chooser = if way.click_first { self.open_chooser(&element, way.drops).await? } else { None };
-        let (via, frame, handle) = match (way.input, chooser) {
-            (Some(input), _) => ("input", element.frame, Some(input)),
-            (None, Some(frame)) => ("chooser", frame, None),
-            (None, None) if way.drops => ("drop", element.frame, Some(element.handle)),
-            _ => {
-                return Err(Code::UploadFailed
-                    .error("The element was clicked and opened no file chooser, and it takes no drop."));
-            }
-        };
-        let _staged = Staged(self, &frame);
-        let drop = via == "drop";
-        if drop {
-            self.js_do(&frame, "noteArrangement", json!({ "handle": handle })).await?;
-        } else {
-            self.js_do(&frame, "checkFileInput", json!({ "handle": handle, "count": files.len() })).await?;
-        }
-        self.stage(&frame, &mut files).await?;
-        let began = tokio::time::Instant::now();
-        self.prepare_for_input(&frame).await?;
-        self.input_sent();
-        match self.js(&frame, "deliverFiles", json!({ "handle": handle, "drop": drop, "files": files })).await {
-            Ok(false) => {
-                return Err(Code::UploadFailed.error("The page did not take the files.").with("delivered", false));
-            }
-            Err(error) if !matches!(error.code, Code::DialogOpen | Code::PageChanged) => return Err(error),
-            _ => self.input_arrived(true),
-        }
-        self.settle(&frame).await?;
-        let has_sent = |state: &TabState| state.last_work > Some(began);
-        let verified = !drop
-            || self.js(&frame, "rearranged", Value::Null).await.unwrap_or(true)
-            || tokio::time::timeout(SENDING_WAIT, self.page.until(has_sent)).await.is_ok();
-        Ok(Uploaded { files: files.into_iter().map(|file| file.name).collect(), via, verified })
+pub async fn upload(cx: &Context, upload: Upload) -> Result<Uploaded> {
+    let mut files = futures::future::try_join_all(upload.files.iter().map(File::open)).await?;
+    if files.is_empty() {
+        return Err(Code::MissingFiles.error("`files` is empty."));
     }
+    if files.iter().map(|file| file.bytes).sum::<u64>() > MAX_BYTES {
+        return Err(Code::TooLarge.error("An upload has at most 2 GiB."));
+    }
+    let element = upload_target(cx, upload.target).await?;
+    let way: Way = cx.js(&element.frame, PageFn::UploadWay, element.arg()).await?;
+    let chooser = if way.click_first { open_chooser(cx, &element, way.drops).await? } else { None };
+    let (via, frame, handle) = match (way.input, chooser) {
+        (Some(input), _) => ("input", element.frame, Some(input)),
+        (None, Some(frame)) => ("chooser", frame, None),
+        (None, None) if way.drops => ("drop", element.frame, Some(element.handle)),
+        _ => {
+            return Err(
+                Code::UploadFailed.error("The element was clicked and opened no file chooser, and it takes no drop.")
+            );
+        }
+    };
+    scopeguard::defer! {
+        cx.post(&frame, PageFn::Unstage, Value::Null);
+    }
+    let drop = via == "drop";
+    if drop {
+        cx.js_do(&frame, PageFn::NoteArrangement, json!({ "handle": handle })).await?;
+    } else {
+        cx.js_do(&frame, PageFn::CheckFileInput, json!({ "handle": handle, "count": files.len() })).await?;
+    }
+    stage(cx, &frame, &mut files).await?;
+    let began = tokio::time::Instant::now();
+    if cx.give(&frame, Input::Files { to: handle, drop, files: &json!(files) }).await? == false {
+        cx.learn(Delivery::Rejected);
+        return Err(Code::UploadFailed.error("The page did not take the files."));
+    }
+    cx.learn(Delivery::Arrived);
+    cx.settle(&frame).await?;
+    let has_sent = |state: &TabState| state.last_work > Some(began);
+    let mut verified = match drop {
+        true => Evidence::by_look("the page's arrangement", cx.js(&frame, PageFn::Rearranged, Value::Null).await),
+        false => Evidence::by("the input's files", true),
+    };
+    if !verified.is_confirmed() && tokio::time::timeout(SENDING_WAIT, cx.page().until(has_sent)).await.is_ok() {
+        verified = Evidence::by("a request that followed the drop", true);
+    }
+    Ok(Uploaded { files: files.into_iter().map(|file| file.name).collect(), via, verified })
+}
 
-    async fn upload_target(&self, mut target: Target) -> Result<Element> {
-        if !target.is_given() {
-            target.selector = Some("input[type=file]".into());
-        }
-        let found = self.patiently(target.wait_ms, || self.locate_now(&target, Purpose::Files)).await;
-        found.map_err(|error| match error.code {
-            Code::NoElementMatched => error.with_code(Code::ElementNotFound).with_hint(Code::UploadFailed.hint()),
-            _ => error,
-        })
+async fn upload_target(cx: &Context, mut target: Target) -> Result<Element> {
+    if !target.is_given() {
+        target.selector = Some("input[type=file]".into());
     }
+    let found = patiently(cx, target.wait_ms, || locate_now(cx, &target, Purpose::Files)).await;
+    found.map_err(|error| match error.code {
+        Code::NoElementMatched => error.with_code(Code::ElementNotFound).with_hint(Code::UploadFailed.hint()),
+        _ => error,
+    })
+}
 
-    /// Gives the frame whose input asked for files.
-    async fn open_chooser(&self, button: &Element, has_other_way: bool) -> Result<Option<Frame>> {
-        self.click_element(button).await?;
-        let opened = |state: &TabState| state.chooser.as_ref().is_some_and(|chooser| chooser.opened >= self.start.at);
-        let wait = if has_other_way { CHOOSER_WAIT / 4 } else { CHOOSER_WAIT };
-        if tokio::time::timeout(wait, self.page.until(opened)).await.is_err() {
-            return Ok(None);
-        }
-        let mut chooser = None;
-        self.driver().state().send_modify(|state| chooser = state.chooser.take());
-        let Some(chooser @ Chooser { node: Some(_), .. }) = chooser else {
-            let refusal = Code::Unsupported
-                .error("The page asks for a handle to a file on disk, which only the person can give.");
-            return if has_other_way {
-                Ok(None)
-            } else {
-                Err(refusal.with_hint("Use a drop zone, if the page has one."))
-            };
-        };
-        let frame = self.frame(&chooser.frame)?;
-        self.check(&frame)?;
-        self.unless_blocked(self.driver().reveal_chooser(&frame, &chooser)).await?;
-        Ok(Some(frame))
+/// Gives the frame whose input asked for files.
+async fn open_chooser(cx: &Context, button: &Element, has_other_way: bool) -> Result<Option<Frame>> {
+    click_element(cx, button).await?;
+    let opened = |state: &TabState| state.chooser.as_ref().is_some_and(|chooser| chooser.opened >= cx.began());
+    let wait = if has_other_way { CHOOSER_WAIT / 4 } else { CHOOSER_WAIT };
+    if tokio::time::timeout(wait, cx.page().until(opened)).await.is_err() {
+        return Ok(None);
     }
+    let mut chooser = None;
+    cx.update_state(|state| chooser = state.chooser.take());
+    let Some(chooser @ Chooser { node: Some(_), .. }) = chooser else {
+        let refusal =
+            Code::Unsupported.error("The page asks for a handle to a file on disk, which only the person can give.");
+        return if has_other_way { Ok(None) } else { Err(refusal.with_hint("Use a drop zone, if the page has one.")) };
+    };
+    let frame = cx.frame(&chooser.frame)?;
+    cx.reveal_chooser(&frame, &chooser).await?;
+    Ok(Some(frame))
+}
 
-    async fn stage(&self, frame: &Frame, files: &mut [File]) -> Result<()> {
-        for (nth, file) in files.iter_mut().enumerate() {
-            for _ in 0..file.bytes.div_ceil(PART_BYTES) {
-                let mut part = Vec::new();
-                (&mut file.content)
-                    .take(PART_BYTES)
-                    .read_to_end(&mut part)
-                    .await
-                    .map_err(|cause| unreadable(&file.name, cause))?;
-                self.js_do(frame, "stagePart", json!({ "file": nth, "base64": BASE64_STANDARD.encode(part) })).await?;
-            }
+async fn stage(cx: &Context, frame: &Frame, files: &mut [File]) -> Result<()> {
+    cx.step("handing the files to the page");
+    for (nth, file) in files.iter_mut().enumerate() {
+        for _ in 0..file.bytes.div_ceil(PART_BYTES) {
+            let mut part = Vec::new();
+            (&mut file.content)
+                .take(PART_BYTES)
+                .read_to_end(&mut part)
+                .await
+                .map_err(|cause| unreadable(&file.name, cause))?;
+            cx.js_do(frame, PageFn::StagePart, json!({ "file": nth, "base64": BASE64_STANDARD.encode(part) })).await?;
         }
-        Ok(())
     }
+    Ok(())
 }

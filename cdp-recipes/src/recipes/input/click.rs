@@ -2,17 +2,23 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use crate::base::error::{Code, Result};
 use crate::base::geometry::Point;
+use crate::base::progress::Delivery;
+use crate::driver::events::Frame;
 use crate::driver::keys::Modifiers;
-use crate::driver::pointer::{Button, Pointer};
-use crate::element::aim::{Aimed, MAY_BE_PROMPTING, Needs};
-use crate::element::locate::{Purpose, Target};
-use crate::page::context::Call;
+use crate::driver::pointer::Button;
+use crate::element::aim::{MAY_BE_PROMPTING, Needs, aim, aim_at_point};
+use crate::element::locate::{Purpose, Target, locate, locate_now, patiently};
+use crate::page::aimed::Aimed;
+use crate::page::context::Context;
+use crate::page::functions::PageFn;
+use crate::page::input::Input;
 use crate::page::refs::Element;
 use crate::page::terms::Pressable;
+use crate::recipes::input::press::is_mac;
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
@@ -75,107 +81,94 @@ impl Click {
     }
 }
 
-fn click_steps(point: Point, button: Button, count: u8) -> Vec<Pointer> {
-    let presses = (1..=count).flat_map(|nth| [Pointer::Down(point, button, nth), Pointer::Up(point, button, nth)]);
-    [Pointer::Move(point)].into_iter().chain(presses).collect()
+pub async fn click(cx: &Context, click: Click) -> Result<Clicked> {
+    let point = click.point()?;
+    let modifiers = Modifiers::named(&click.modifiers, is_mac(cx, &click.modifiers.concat()).await?)?;
+    let needs = Needs { keep_opener: click.keep_opener, ..Needs::CLICK };
+    let count = click.click_count.unwrap_or(1);
+    let attempt = async || {
+        let aimed = match point {
+            Some(point) => aim_at_point(cx, point, needs).await?,
+            None if click.synthetic => {
+                let element = locate_now(cx, &click.target, Purpose::Any).await?;
+                let target = cx.js(&element.frame, PageFn::AimSynthetic, element.arg()).await?;
+                Aimed { element, point: Point::default(), point_in_frame: Point::default(), target }
+            }
+            None => aim(cx, &locate_now(cx, &click.target, Purpose::Any).await?, needs).await?,
+        };
+        let (guard, frame) = (cx.guard(), &aimed.element.frame);
+        let mut graded =
+            Graded { destructive: guard.is_destructive(&aimed.target), target: aimed.target.clone(), blocked: None };
+        if click.dry_run {
+            cx.js_do(frame, PageFn::StopWatchingInput, Value::Null).await?;
+            graded.blocked = Some(guard.permit(&aimed.target).is_err());
+            return Ok(Clicked { clicked: None, would_click: Some(graded), trusted: None });
+        }
+        let input = Input::Click { at: &aimed, button: click.button, count, modifiers, by_script: click.synthetic };
+        if click.synthetic {
+            cx.give(frame, input).await?;
+            cx.learn(Delivery::Arrived);
+            cx.settle(frame).await?;
+        } else {
+            press_at(cx, frame, input).await?;
+        }
+        Ok(Clicked {
+            clicked: Some(graded),
+            would_click: None,
+            trusted: Some(!click.synthetic && cx.untrusted_because().is_none()),
+        })
+    };
+    patiently(cx, click.target.wait_ms, attempt).await
 }
 
-impl Call {
-    pub async fn click(&self, click: Click) -> Result<Clicked> {
-        let point = click.point()?;
-        let modifiers = Modifiers::named(&click.modifiers, self.is_mac(&click.modifiers.concat()).await?)?;
-        let needs = Needs { keep_opener: click.keep_opener, ..Needs::CLICK };
-        let count = click.click_count.unwrap_or(1);
-        let attempt = async || {
-            let aimed = match point {
-                Some(point) => self.aim_at_point(point, needs).await?,
-                None if click.synthetic => {
-                    let element = self.locate_now(&click.target, Purpose::Any).await?;
-                    let target = self.js(&element.frame, "aimSynthetic", element.arg()).await?;
-                    Aimed { element, point: Point::default(), point_in_frame: Point::default(), target }
-                }
-                None => self.aim(&self.locate_now(&click.target, Purpose::Any).await?, needs).await?,
-            };
-            let (guard, frame) = (&self.terms.guard, &aimed.element.frame);
-            let mut graded = Graded {
-                destructive: guard.is_destructive(&aimed.target),
-                target: aimed.target.clone(),
-                blocked: None,
-            };
-            if click.dry_run {
-                self.js_do(frame, "stopWatchingInput", Value::Null).await?;
-                graded.blocked = Some(guard.permit(&aimed.target).is_err());
-                return Ok(Clicked { clicked: None, would_click: Some(graded), trusted: None });
-            }
-            if click.synthetic {
-                self.permit(frame, Some(&aimed.target)).await?;
-                let steps: Vec<_> =
-                    click_steps(aimed.point, click.button, count).iter().map(Pointer::for_page).collect();
-                let args = json!({ "handle": aimed.element.handle, "steps": steps, "keys": modifiers });
-                self.prepare_for_input(frame).await?;
-                self.send_input(frame, self.js_do(frame, "clickSynthetic", args)).await?;
-                self.input_arrived(true);
-                self.settle(frame).await?;
-            } else {
-                self.press_at(&aimed, click.button, count, modifiers).await?;
-            }
-            Ok(Clicked {
-                clicked: Some(graded),
-                would_click: None,
-                trusted: Some(!click.synthetic && self.untrusted_because().is_none()),
-            })
-        };
-        self.patiently(click.target.wait_ms, attempt).await
-    }
+/// A plain click, as a step of another recipe.
+pub async fn click_element(cx: &Context, element: &Element) -> Result<()> {
+    let attempt = async || {
+        let at = &aim(cx, element, Needs::CLICK).await?;
+        let click =
+            Input::Click { at, button: Button::Left, count: 1, modifiers: Modifiers::default(), by_script: false };
+        press_at(cx, &at.element.frame, click).await
+    };
+    patiently(cx, None, attempt).await
+}
 
-    /// A plain click, as a step of another recipe.
-    pub(crate) async fn click_element(&self, element: &Element) -> Result<()> {
-        let attempt = async || {
-            self.press_at(&self.aim(element, Needs::CLICK).await?, Button::Left, 1, Modifiers::default()).await
-        };
-        self.patiently(None, attempt).await
-    }
-
-    async fn press_at(&self, aimed: &Aimed, button: Button, count: u8, modifiers: Modifiers) -> Result<()> {
-        let Aimed { element: Element { frame, .. }, target, .. } = aimed;
-        self.permit(frame, Some(target)).await?;
-        self.send_input(frame, self.pointer_on(aimed, |at| click_steps(at, button, count), modifiers)).await?;
-        match self.settle(frame).await? {
-            // The page saw nothing of this press, so it may be tried again.
-            Some(arrival) if arrival.missed => {
-                self.input_arrived(false);
-                Err(Code::ElementCovered.error("Something else came under the pointer, so the click was held back."))
-            }
-            Some(arrival) if !arrival.pressed => {
-                Err(Code::InputNotDelivered.error("The element saw no press.").with_hint(MAY_BE_PROMPTING))
-            }
-            _ => {
-                self.input_arrived(true);
-                Ok(())
-            }
+async fn press_at(cx: &Context, frame: &Frame, click: Input<'_>) -> Result<()> {
+    cx.give(frame, click).await?;
+    match cx.settle(frame).await? {
+        // The page saw nothing of this press, so it may be tried again.
+        Some(arrival) if arrival.missed => {
+            cx.learn(Delivery::NotSent);
+            Err(Code::ElementCovered.error("Something else came under the pointer, so the click was held back."))
+        }
+        Some(arrival) if !arrival.pressed => {
+            Err(Code::InputNotDelivered.error("The element saw no press.").with_hint(MAY_BE_PROMPTING))
+        }
+        _ => {
+            cx.learn(Delivery::Arrived);
+            Ok(())
         }
     }
+}
 
-    pub async fn hover(&self, target: Target) -> Result<Pointed> {
-        target.require()?;
-        let attempt = async || {
-            let aimed = self.aim(&self.locate_now(&target, Purpose::Any).await?, Needs::HOVER).await?;
-            let frame = &aimed.element.frame;
-            self.send_input(frame, self.pointer_on(&aimed, |at| vec![Pointer::Move(at)], Modifiers::default())).await?;
-            match self.settle(frame).await? {
-                Some(arrival) if !arrival.moved => {
-                    Err(Code::ElementNotStill.error("The pointer did not reach the element."))
-                }
-                _ => Ok(Pointed { target: aimed.target }),
+pub async fn hover(cx: &Context, target: Target) -> Result<Pointed> {
+    target.require()?;
+    let attempt = async || {
+        let aimed = aim(cx, &locate_now(cx, &target, Purpose::Any).await?, Needs::HOVER).await?;
+        let frame = &aimed.element.frame;
+        cx.give(frame, Input::Hover(&aimed)).await?;
+        match cx.settle(frame).await? {
+            Some(arrival) if !arrival.moved => {
+                Err(Code::ElementNotStill.error("The pointer did not reach the element."))
             }
-        };
-        self.patiently(target.wait_ms, attempt).await
-    }
+            _ => Ok(Pointed { target: aimed.target }),
+        }
+    };
+    patiently(cx, target.wait_ms, attempt).await
+}
 
-    /// Outlines the element for three seconds.
-    pub async fn highlight(&self, target: Target) -> Result<Pointed> {
-        target.require()?;
-        let element = self.locate(&target).await?;
-        Ok(Pointed { target: self.js(&element.frame, "highlight", element.arg()).await? })
-    }
+/// Outlines the element for three seconds.
+pub async fn highlight(cx: &Context, target: Target) -> Result<Pointed> {
+    target.require()?;
+    let element = locate(cx, &target).await?;
+    Ok(Pointed { target: cx.js(&element.frame, PageFn::Highlight, element.arg()).await? })
 }

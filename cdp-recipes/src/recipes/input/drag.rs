@@ -2,15 +2,20 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use crate::base::error::{Code, Result};
+use crate::base::evidence::Evidence;
 use crate::base::geometry::Point;
-use crate::driver::pointer::{Button, Pointer};
-use crate::driver::traits::{Driver, Route};
-use crate::element::aim::{Aimed, Needs};
-use crate::element::locate::{Purpose, Target};
-use crate::page::context::Call;
+use crate::base::progress::Delivery;
+use crate::driver::events::Frame;
+use crate::driver::traits::Route;
+use crate::element::aim::{Needs, aim, aim_at_point, rect_in_tab};
+use crate::element::locate::{Purpose, Target, locate_now, patiently};
+use crate::page::aimed::Aimed;
+use crate::page::context::Context;
+use crate::page::functions::PageFn;
+use crate::page::input::Input;
 use crate::page::terms::Pressable;
 
 /// Libraries begin a drag only after some distance, and follow it a frame at a time.
@@ -56,7 +61,7 @@ pub struct Dragged {
     from: Pressable,
     to: Pressable,
     /// False where nothing in the page took the drop or changed.
-    verified: bool,
+    verified: Evidence,
     /// False where it was played by script.
     #[serde(skip_serializing_if = "Option::is_none")]
     trusted: Option<bool>,
@@ -85,88 +90,77 @@ impl End {
     }
 }
 
-/// Lets go however the call ends.
-struct Held<'a>(&'a dyn Driver);
-
-impl Drop for Held<'_> {
-    fn drop(&mut self) {
-        self.0.dragging(false);
+pub async fn drag(cx: &Context, drag: Drag) -> Result<Dragged> {
+    let from = End::new(drag.from, drag.from_ref, drag.from_selector, drag.from_text, drag.from_x.zip(drag.from_y))?;
+    let to = End::new(drag.to, drag.to_ref, drag.to_selector, drag.to_text, drag.to_x.zip(drag.to_y))?;
+    // The far end is checked before anything is pressed.
+    let mut end = aim_at_end(cx, &to, Needs::HOVER).await?;
+    let place = async |end: &Aimed| {
+        let rect = cx.js(&end.element.frame, PageFn::Box, end.element.arg()).await?;
+        rect_in_tab(cx, &end.element.frame, rect).await
+    };
+    let place_before = place(&end).await?;
+    let start = aim_at_end(cx, &from, Needs::CLICK).await?;
+    let place_now = place(&end).await?;
+    // Aiming at the start may have scrolled it away.
+    let end_moved = place_now != place_before;
+    (end.point.x, end.point.y) =
+        (end.point.x + place_now.x - place_before.x, end.point.y + place_now.y - place_before.y);
+    let (frame, is_in_one_frame) = (&start.element.frame, end.element.frame == start.element.frame);
+    cx.js_do(frame, PageFn::NoteArrangement, start.element.arg()).await?;
+    if !is_in_one_frame {
+        cx.js_do(&end.element.frame, PageFn::NoteArrangement, end.element.arg()).await?;
     }
-}
-
-impl Call {
-    pub async fn drag(&self, drag: Drag) -> Result<Dragged> {
-        let from =
-            End::new(drag.from, drag.from_ref, drag.from_selector, drag.from_text, drag.from_x.zip(drag.from_y))?;
-        let to = End::new(drag.to, drag.to_ref, drag.to_selector, drag.to_text, drag.to_x.zip(drag.to_y))?;
-        // The far end is checked before anything is pressed.
-        let mut end = self.aim_at_end(&to, Needs::HOVER).await?;
-        let place = async |end: &Aimed| {
-            let rect = self.js(&end.element.frame, "box", end.element.arg()).await?;
-            self.rect_in_tab(&end.element.frame, rect).await
-        };
-        let place_before = place(&end).await?;
-        let start = self.aim_at_end(&from, Needs::CLICK).await?;
-        let end_moved = place(&end).await? != place_before;
-        let frame = &start.element.frame;
-        // A drag that goes nowhere, or ends on what it began on, is a click.
-        let pair = json!({ "one": start.target.handle, "other": end.target.handle });
-        let is_short = (start.point.x - end.point.x).hypot(start.point.y - end.point.y) < 10.0 && !end_moved;
-        if is_short || (end.element.frame == *frame && self.js(frame, "areOneElement", pair).await?) {
-            self.permit(frame, Some(&start.target)).await?;
-        }
-
-        self.js_do(frame, "noteArrangement", start.element.arg()).await?;
-        if self.driver().route() != Route::ToTab && end.element.frame == *frame && !end_moved {
-            let way = json!({ "from": self.frame_at(start.point).await?.1, "to": self.frame_at(end.point).await?.1 });
-            self.input_sent();
-            if self.js(frame, "playNativeDrag", way).await? {
-                self.settle(frame).await?;
-                let verified = self.js(frame, "rearranged", Value::Null).await.unwrap_or(true);
-                return Ok(Dragged { from: start.target, to: end.target, verified, trusted: Some(false) });
-            }
-        }
-        self.driver().dragging(true);
-        let held = Held(self.driver());
-        let send = async |point, step| self.send_input(frame, self.pointer_at(point, step)).await;
-        let glide = async |point| {
-            send(point, Pointer::Move).await?;
-            self.js_do(&self.main_frame(), "nextFrame", Value::Null).await
-        };
-        send(start.point, Pointer::Move).await?;
-        send(start.point, |at| Pointer::Down(at, Button::Left, 1)).await?;
+    let is_scripted = cx.route() != Route::ToTab
+        && is_in_one_frame
+        && !end_moved
+        && cx.give(frame, Input::ScriptedDrag { from: &start, to: &end }).await? != false;
+    if !is_scripted {
+        let _held = cx.follow_drags();
+        cx.give(frame, Input::DragStart { from: &start, to: &end }).await?;
         tokio::time::sleep(std::time::Duration::from_millis(drag.hold_ms)).await;
         if end_moved {
-            glide(Point { x: start.point.x + 6.0, y: start.point.y + 6.0 }).await?;
-            glide(Point { x: start.point.x + 12.0, y: start.point.y + 12.0 }).await?;
-            self.js_do(&end.element.frame, "bringIntoView", end.element.arg()).await?;
+            for distance in [6.0, 12.0] {
+                glide(cx, frame, Point { x: start.point.x + distance, y: start.point.y + distance }).await?;
+            }
+            cx.js_do(&end.element.frame, PageFn::BringIntoView, end.element.arg()).await?;
             let rect = place(&end).await?;
             end.point = Point { x: rect.x + rect.width / 2.0, y: rect.y + rect.height / 2.0 };
         }
         for step in 1..=STEPS + 1 {
             let share = (f64::from(step) / f64::from(STEPS)).min(1.0);
             let between = |from: f64, to: f64| from + (to - from) * share;
-            glide(Point { x: between(start.point.x, end.point.x), y: between(start.point.y, end.point.y) }).await?;
+            glide(cx, frame, Point { x: between(start.point.x, end.point.x), y: between(start.point.y, end.point.y) })
+                .await?;
         }
-        send(end.point, |at| Pointer::Up(at, Button::Left, 1)).await?;
-        drop(held);
-        if self.settle(frame).await?.is_some_and(|arrival| !arrival.pressed) {
-            return Err(Code::InputNotDelivered.error("The element saw no press."));
-        }
-        let verified =
-            end.element.frame.key != frame.key || self.js(frame, "rearranged", json!(null)).await.unwrap_or(true);
-        Ok(Dragged { from: start.target, to: end.target, verified, trusted: None })
+        cx.give(frame, Input::DragEnd(end.point)).await?;
     }
+    if cx.settle(frame).await?.is_some_and(|arrival| !arrival.pressed) && !is_scripted {
+        return Err(Code::InputNotDelivered.error("The element saw no press."));
+    }
+    cx.learn(Delivery::Arrived);
+    let rearranged =
+        async |frame| Evidence::by_look("the page's arrangement", cx.js(frame, PageFn::Rearranged, Value::Null).await);
+    let mut verified = rearranged(frame).await;
+    if !verified.is_confirmed() && !is_in_one_frame {
+        verified = rearranged(&end.element.frame).await;
+    }
+    Ok(Dragged { from: start.target, to: end.target, verified, trusted: is_scripted.then_some(false) })
+}
 
-    async fn aim_at_end(&self, end: &End, needs: Needs) -> Result<Aimed> {
-        let attempt = async || match end.point {
-            Some(point) => self.aim_at_point(point, needs).await,
-            None => self.aim(&self.locate_now(&end.target, Purpose::Any).await?, needs).await,
-        };
-        let aimed = self.patiently(None, attempt).await?;
-        if !needs.enabled {
-            self.js_do(&aimed.element.frame, "stopWatchingInput", Value::Null).await?;
-        }
-        Ok(aimed)
+async fn glide(cx: &Context, frame: &Frame, to: Point) -> Result<()> {
+    cx.give(frame, Input::DragMove(to)).await?;
+    cx.js_do(&cx.main_frame(), PageFn::NextFrame, Value::Null).await
+}
+
+async fn aim_at_end(cx: &Context, end: &End, needs: Needs) -> Result<Aimed> {
+    let attempt = async || match end.point {
+        Some(point) => aim_at_point(cx, point, needs).await,
+        None => aim(cx, &locate_now(cx, &end.target, Purpose::Any).await?, needs).await,
+    };
+    let aimed = patiently(cx, None, attempt).await?;
+    if !needs.enabled {
+        cx.js_do(&aimed.element.frame, PageFn::StopWatchingInput, Value::Null).await?;
     }
+    Ok(aimed)
 }

@@ -9,5 +9,6 @@ pub mod press;
 pub mod raw;
 pub mod scroll;
 pub mod select;
+pub mod submit;
 pub mod typing;
 pub mod webmcp;

@@ -2,10 +2,12 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 
 use crate::base::error::{Code, Result};
-use crate::page::context::Call;
+use crate::page::context::Context;
+use crate::page::functions::PageFn;
+use crate::page::input::Input;
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default)]
@@ -36,16 +38,13 @@ pub struct PageTools {
     result: Option<Value>,
 }
 
-impl Call {
-    pub async fn webmcp(&self, request: WebMcp) -> Result<PageTools> {
-        let frame = self.main_frame();
-        if request.op == Op::List {
-            return self.js(&frame, "listTools", Value::Null).await;
-        }
-        let name = request.name.ok_or_else(|| Code::InvalidRequest.error("`name` must say which tool to call."))?;
-        self.prepare_for_input(&frame).await?;
-        let result = self.js(&frame, "callTool", json!({ "name": name, "args": request.args })).await?;
-        self.settle(&frame).await?;
-        Ok(PageTools { supported: true, tools: None, result: Some(result) })
+pub async fn webmcp(cx: &Context, request: WebMcp) -> Result<PageTools> {
+    let frame = cx.main_frame();
+    if request.op == Op::List {
+        return cx.js(&frame, PageFn::ListTools, Value::Null).await;
     }
+    let name = request.name.ok_or_else(|| Code::InvalidRequest.error("`name` must say which tool to call."))?;
+    let result = cx.give(&frame, Input::Tool { name: &name, args: &request.args }).await?;
+    cx.settle(&frame).await?;
+    Ok(PageTools { supported: true, tools: None, result: Some(result) })
 }

@@ -6,27 +6,11 @@ use serde_json::Value;
 
 use crate::base::error::{Code, Result};
 use crate::driver::traits::Hidden;
-use crate::page::context::Call;
+use crate::page::context::Context;
+use crate::page::frames::FrameInfo;
+use crate::page::functions::PageFn;
 use crate::page::refs::Handle;
-
-#[derive(Default, Deserialize, Serialize, JsonSchema)]
-#[serde(default, rename_all = "camelCase")]
-pub struct FrameInfo {
-    is_main_frame: bool,
-    href: String,
-    title: String,
-    ready_state: String,
-    design_mode: String,
-    body_is_content_editable: bool,
-    input_count: usize,
-    pub body_text_length: usize,
-}
-
-impl FrameInfo {
-    pub fn is_editor(&self) -> bool {
-        self.design_mode == "on" || self.body_is_content_editable
-    }
-}
+use crate::recipes::seeing::snapshot::tree::refs_for;
 
 #[derive(Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -76,49 +60,44 @@ struct Landmark {
     name: String,
 }
 
-impl Call {
-    pub async fn frames(&self) -> Result<Frames> {
-        let reachable = self.frames_in_reach(None)?;
-        let mut infos =
-            self.in_frames(&reachable, |frame| self.js::<FrameInfo>(frame, "frameInfo", Value::Null)).await?;
-        let mut frames = Vec::new();
-        for frame in self.all_frames() {
-            // Of a frame inside one that is out of reach, not even the host is known.
-            if frame.parent.as_ref().is_some_and(|key| !reachable.iter().any(|parent| parent.key == *key)) {
-                continue;
-            }
-            let url = self.page.look(|state| self.page.show(state, &frame));
-            let info =
-                infos.iter().position(|(answered, _)| answered.key == frame.key).map(|at| infos.swap_remove(at).1);
-            let error = info
-                .is_none()
-                .then(|| self.check(&frame).err().map_or(Code::TabUnresponsive, |error| error.code).name());
-            let info = info.map(|info| FrameInfo { is_main_frame: frame.parent.is_none(), href: url.clone(), ..info });
-            frames.push(FrameEntry { frame_id: self.page.frame_number(&frame), url, error, info });
+pub async fn frames(cx: &Context) -> Result<Frames> {
+    let reachable = cx.frames_in_reach(None)?;
+    let mut infos = cx.in_frames(&reachable, |frame| cx.js::<FrameInfo>(frame, PageFn::FrameInfo, Value::Null)).await?;
+    let mut frames = Vec::new();
+    for frame in cx.all_frames() {
+        // Of a frame inside one that is out of reach, not even the host is known.
+        if frame.parent.as_ref().is_some_and(|key| !reachable.iter().any(|parent| parent.key == *key)) {
+            continue;
         }
-        Ok(Frames { frame_count: frames.len(), frames })
+        let url = cx.page().look(|state| cx.page().show(state, &frame));
+        let info = infos.iter().position(|(answered, _)| answered.key == frame.key).map(|at| infos.swap_remove(at).1);
+        let error =
+            info.is_none().then(|| cx.check(&frame).err().map_or(Code::TabUnresponsive, |error| error.code).name());
+        let info = info.map(|info| info.of(&frame, url.clone()));
+        frames.push(FrameEntry { frame_id: cx.page().frame_number(&frame), url, error, info });
     }
+    Ok(Frames { frame_count: frames.len(), frames })
+}
 
-    pub async fn inspect(&self) -> Result<Inspected> {
-        let frames = self.frames_in_reach(None)?;
-        let found = self.in_frames(&frames, async |frame| {
-            self.reveal(frame, Hidden::ShadowRoots).await?;
-            let mut found: Inspected = self.js(frame, "inspect", Value::Null).await?;
-            let mut landmarks: Vec<_> =
-                [&mut found.modals, &mut found.scrollables, &mut found.search_boxes].into_iter().flatten().collect();
-            let handles: Vec<_> = landmarks.iter().map(|landmark| landmark.handle).collect();
-            for (landmark, reference) in landmarks.iter_mut().zip(self.refs_for(frame, &handles).await?) {
-                landmark.reference = reference;
-            }
-            Ok(found)
-        });
-        let mut all = Inspected::default();
-        for (_, found) in found.await? {
-            all.modals.extend(found.modals);
-            all.scrollables.extend(found.scrollables);
-            all.search_boxes.extend(found.search_boxes);
-            all.blocker = all.blocker.or(found.blocker);
+pub async fn inspect(cx: &Context) -> Result<Inspected> {
+    let frames = cx.frames_in_reach(None)?;
+    let found = cx.in_frames(&frames, async |frame| {
+        cx.reveal(frame, Hidden::ShadowRoots).await?;
+        let mut found: Inspected = cx.js(frame, PageFn::Inspect, Value::Null).await?;
+        let mut landmarks: Vec<_> =
+            [&mut found.modals, &mut found.scrollables, &mut found.search_boxes].into_iter().flatten().collect();
+        let handles: Vec<_> = landmarks.iter().map(|landmark| landmark.handle).collect();
+        for (landmark, reference) in landmarks.iter_mut().zip(refs_for(cx, frame, &handles).await?) {
+            landmark.reference = reference;
         }
-        Ok(all)
+        Ok(found)
+    });
+    let mut all = Inspected::default();
+    for (_, found) in found.await? {
+        all.modals.extend(found.modals);
+        all.scrollables.extend(found.scrollables);
+        all.search_boxes.extend(found.search_boxes);
+        all.blocker = all.blocker.or(found.blocker);
     }
+    Ok(all)
 }

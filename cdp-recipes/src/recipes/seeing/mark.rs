@@ -6,38 +6,37 @@ use serde_json::json;
 use tokio::time::Instant;
 
 use crate::base::error::Result;
-use crate::page::context::Call;
+use crate::page::context::Context;
+use crate::page::functions::PageFn;
 use crate::page::marks::{Mark, Posted};
 
 /// Two seconds, by timers that may be slow.
 const CURSOR_LASTS_AT_MOST: Duration = Duration::from_secs(5);
 
-impl Call {
-    /// Nothing waits for it. Where this call has sent input, the cursor shows where that went.
-    pub fn post_mark(&self, mark: &Mark) {
-        let (main, mut args) = (self.main_frame(), mark.for_page());
-        let mut posted = self.page.posted_mark.lock().unwrap();
-        match self.input_point() {
-            Some(point) => {
-                args["point"] = json!(point);
-                *self.page.cursor_since.lock().unwrap() = Some(Instant::now());
-            }
-            None if posted.as_ref().is_some_and(|posted| posted.stands_for(mark, &main)) => return,
-            None => {}
+/// Nothing waits for it. Where this call has sent input, the cursor shows where that went.
+pub fn post_mark(cx: &Context, mark: &Mark) {
+    let (main, mut args) = (cx.main_frame(), mark.for_page());
+    let mut posted = cx.page().posted_mark.lock().unwrap();
+    match cx.input_point() {
+        Some(point) => {
+            args["point"] = json!(point);
+            *cx.page().cursor_since.lock().unwrap() = Some(Instant::now());
         }
-        let is_sent = self.check(&main).is_ok() && self.driver().post(&main, "mark", args);
-        *posted = is_sent.then(|| Posted { mark: mark.clone(), document: main.document, at: Instant::now() });
+        None if posted.as_ref().is_some_and(|posted| posted.stands_for(mark, &main)) => return,
+        None => {}
     }
+    let is_sent = cx.check(&main).is_ok() && cx.post(&main, PageFn::Mark, args);
+    *posted = is_sent.then(|| Posted { mark: mark.clone(), document: main.document, at: Instant::now() });
+}
 
-    pub(crate) fn cursor_may_show(&self) -> bool {
-        self.page.cursor_since.lock().unwrap().is_some_and(|since| since.elapsed() < CURSOR_LASTS_AT_MOST)
-    }
+pub fn cursor_may_show(cx: &Context) -> bool {
+    cx.page().cursor_since.lock().unwrap().is_some_and(|since| since.elapsed() < CURSOR_LASTS_AT_MOST)
+}
 
-    /// Returns once it shows, or without one, once the marks are gone.
-    pub async fn mark(&self, mark: Option<&Mark>) -> Result<()> {
-        *self.page.posted_mark.lock().unwrap() = None;
-        let mut args = mark.map(Mark::for_page);
-        args.iter_mut().for_each(|args| args["atOnce"] = true.into());
-        self.across_navigation(|| async { self.js_do(&self.main_frame(), "mark", json!(args)).await }).await
-    }
+/// Returns once it shows, or without one, once the marks are gone.
+pub async fn mark(cx: &Context, mark: Option<&Mark>) -> Result<()> {
+    *cx.page().posted_mark.lock().unwrap() = None;
+    let mut args = mark.map(Mark::for_page);
+    args.iter_mut().for_each(|args| args["atOnce"] = true.into());
+    cx.across_navigation(|| async { cx.js_do(&cx.main_frame(), PageFn::Mark, json!(args)).await }).await
 }

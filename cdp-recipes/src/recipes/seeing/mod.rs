@@ -6,4 +6,5 @@ pub mod paint;
 pub mod read;
 pub mod screenshot;
 pub mod snapshot;
+pub mod veil;
 pub mod wait;

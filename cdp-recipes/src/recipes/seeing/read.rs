@@ -8,9 +8,12 @@ use crate::base::error::{Code, Result};
 use crate::base::json::is_false;
 use crate::driver::events::Frame;
 use crate::driver::traits::Hidden;
-use crate::element::locate::Target;
-use crate::page::context::Call;
-use crate::recipes::seeing::inspect::{Blocker, FrameInfo};
+use crate::element::locate::{Target, locate};
+use crate::page::context::Context;
+use crate::page::frames::FrameInfo;
+use crate::page::functions::PageFn;
+use crate::recipes::navigation::navigate::location;
+use crate::recipes::seeing::inspect::Blocker;
 
 const DEFAULT_MAX_CHARS: usize = 200_000;
 const MAX_LINKS: usize = 5000;
@@ -116,128 +119,108 @@ struct Content {
     links: Vec<Link>,
 }
 
-impl Call {
-    pub async fn read(&self, read: Read) -> Result<Reading> {
-        self.across_navigation(|| self.read_once(&read)).await
-    }
+pub async fn read(cx: &Context, read: Read) -> Result<Reading> {
+    cx.across_navigation(|| read_once(cx, &read)).await
+}
 
-    async fn read_once(&self, read: &Read) -> Result<Reading> {
-        let scope = match read.target.is_given() {
-            true => match self.locate(&read.target).await {
-                Err(error) if error.code == Code::NoElementMatched && read.target.selector.is_some() => None,
-                element => Some(element?),
-            },
-            false => None,
-        };
-        let frame = match &scope {
-            Some(element) => element.frame.clone(),
-            None if read.target.frame_id.is_some() || read.format == Format::Raw => {
-                self.frames_in_reach(read.target.frame_id)?.remove(0)
+async fn read_once(cx: &Context, read: &Read) -> Result<Reading> {
+    let scope = match read.target.is_given() {
+        true => match locate(cx, &read.target).await {
+            Err(error) if error.code == Code::NoElementMatched && read.target.selector.is_some() => None,
+            element => Some(element?),
+        },
+        false => None,
+    };
+    let frame = match &scope {
+        Some(element) => element.frame.clone(),
+        None if read.target.frame_id.is_some() || read.format == Format::Raw => {
+            cx.frames_in_reach(read.target.frame_id)?.remove(0)
+        }
+        None => content_frame(cx).await?,
+    };
+    cx.reveal(&frame, Hidden::ShadowRoots).await?;
+    let mut args = json!({ "format": read.format, "withHtml": read.return_html, "withLinks": read.include_links });
+    if let Some(element) = &scope {
+        args["handle"] = json!(element.handle);
+    }
+    let main = cx.main_frame();
+    let (found, location, blocker) = tokio::try_join!(
+        cx.js::<Content>(&frame, PageFn::Read, args),
+        location(cx,),
+        cx.js(&main, PageFn::Blocker, Value::Null)
+    )?;
+    let whole = match read.format {
+        Format::Markdown => htmd::convert(&found.content).map_err(|cause| Code::Internal.error(cause.to_string()))?,
+        _ => found.content,
+    };
+    let limit = Some(read.max_chars.unwrap_or(DEFAULT_MAX_CHARS)).filter(|limit| *limit > 0).unwrap_or(usize::MAX);
+    let char_count = whole.chars().count();
+    let part = |text: &str| text.chars().skip(read.offset).take(limit).collect::<String>();
+    let next_offset = Some(read.offset.saturating_add(limit)).filter(|next| *next < char_count);
+    let mut reading = Reading {
+        title: location.title,
+        url: location.url,
+        html: found.html,
+        turns: if next_offset.is_none() && read.offset == 0 { found.turns } else { Vec::new() },
+        char_count,
+        truncated: next_offset.is_some(),
+        next_offset,
+        used_selector: scope.as_ref().and(read.target.selector.clone()).unwrap_or(found.selector),
+        selector_matched: read.target.selector.as_ref().map(|_| scope.is_some()),
+        frame_id: cx.page().frame_number(&frame),
+        frame_count: cx.all_frames().len(),
+        links: read.include_links.then(|| numbered(found.links)),
+        blocker,
+        ..Reading::default()
+    };
+    *match read.format {
+        Format::Text | Format::Chat => &mut reading.text,
+        Format::Markdown => &mut reading.markdown,
+        Format::Html | Format::Raw => &mut reading.html,
+    } = Some(part(&whole));
+    Ok(reading)
+}
+
+/// The main frame, unless another one plainly holds the content; an editor's text counts for more.
+async fn content_frame(cx: &Context) -> Result<Frame> {
+    if cx.all_frames().len() == 1 {
+        return Ok(cx.main_frame());
+    }
+    let weight = |(frame, info): &(Frame, FrameInfo)| {
+        info.body_text_length
+            * if info.is_editor() {
+                16
+            } else if frame.parent.is_none() {
+                2
+            } else {
+                1
             }
-            None => self.content_frame().await?,
-        };
-        self.reveal(&frame, Hidden::ShadowRoots).await?;
-        let mut args = json!({ "format": read.format, "withHtml": read.return_html, "withLinks": read.include_links });
-        if let Some(element) = &scope {
-            args["handle"] = json!(element.handle);
-        }
-        let main = self.main_frame();
-        let (found, location, blocker) = tokio::try_join!(
-            self.js::<Content>(&frame, "read", args),
-            self.location(),
-            self.js(&main, "blocker", Value::Null)
-        )?;
-        let whole = match read.format {
-            Format::Markdown => {
-                htmd::convert(&found.content).map_err(|cause| Code::Internal.error(cause.to_string()))?
-            }
-            _ => found.content,
-        };
-        let limit = Some(read.max_chars.unwrap_or(DEFAULT_MAX_CHARS)).filter(|limit| *limit > 0).unwrap_or(usize::MAX);
-        let char_count = whole.chars().count();
-        let part = |text: &str| text.chars().skip(read.offset).take(limit).collect::<String>();
-        let next_offset = Some(read.offset.saturating_add(limit)).filter(|next| *next < char_count);
-        let mut reading = Reading {
-            title: location.title,
-            url: location.url,
-            html: found.html,
-            turns: if next_offset.is_none() && read.offset == 0 { found.turns } else { Vec::new() },
-            char_count,
-            truncated: next_offset.is_some(),
-            next_offset,
-            used_selector: scope.as_ref().and(read.target.selector.clone()).unwrap_or(found.selector),
-            selector_matched: read.target.selector.as_ref().map(|_| scope.is_some()),
-            frame_id: self.page.frame_number(&frame),
-            frame_count: self.all_frames().len(),
-            links: read.include_links.then(|| numbered(found.links)),
-            blocker,
-            ..Reading::default()
-        };
-        *match read.format {
-            Format::Text | Format::Chat => &mut reading.text,
-            Format::Markdown => &mut reading.markdown,
-            Format::Html | Format::Raw => &mut reading.html,
-        } = Some(part(&whole));
-        Ok(reading)
-    }
+    };
+    Ok(cx.frame_infos().await?.into_iter().rev().max_by_key(weight).map_or_else(|| cx.main_frame(), |(frame, _)| frame))
+}
 
-    async fn frame_infos(&self) -> Result<Vec<(Frame, FrameInfo)>> {
-        let frames = self.frames_in_reach(None)?;
-        let infos = self.in_frames(&frames, |frame| self.js(frame, "frameInfo", Value::Null)).await?;
-        Ok(infos.into_iter().map(|(frame, info)| (frame.clone(), info)).collect())
+pub async fn links(cx: &Context, filter: Links) -> Result<Listed> {
+    let mut args = json!({ "text": filter.text });
+    if let Some(selector) = &filter.selector {
+        args["selector"] = json!(selector);
     }
-
-    /// The main frame, unless another one plainly holds the content; an editor's text counts for more.
-    async fn content_frame(&self) -> Result<Frame> {
-        if self.all_frames().len() == 1 {
-            return Ok(self.main_frame());
-        }
-        let weight = |(frame, info): &(Frame, FrameInfo)| {
-            info.body_text_length
-                * if info.is_editor() {
-                    16
-                } else if frame.parent.is_none() {
-                    2
-                } else {
-                    1
-                }
-        };
-        Ok(self
-            .frame_infos()
-            .await?
-            .into_iter()
-            .rev()
-            .max_by_key(weight)
-            .map_or_else(|| self.main_frame(), |(frame, _)| frame))
-    }
-
-    pub(crate) async fn editor_frame(&self) -> Result<Option<Frame>> {
-        Ok(self.frame_infos().await?.into_iter().find(|(_, info)| info.is_editor()).map(|(frame, _)| frame))
-    }
-
-    pub async fn links(&self, filter: Links) -> Result<Listed> {
-        let mut args = json!({ "text": filter.text });
-        if let Some(selector) = &filter.selector {
-            args["selector"] = json!(selector);
-        }
-        let found = self.across_navigation(async || {
-            let frames = self.frames_in_reach(None)?;
-            let found = self.in_frames(&frames, async |frame| {
-                self.reveal(frame, Hidden::ShadowRoots).await?;
-                self.js::<Option<Vec<Link>>>(frame, "links", args.clone()).await
-            });
-            Ok(found.await?.into_iter().filter_map(|(_, links)| links).collect::<Vec<_>>())
+    let found = cx.across_navigation(async || {
+        let frames = cx.frames_in_reach(None)?;
+        let found = cx.in_frames(&frames, async |frame| {
+            cx.reveal(frame, Hidden::ShadowRoots).await?;
+            cx.js::<Option<Vec<Link>>>(frame, PageFn::Links, args.clone()).await
         });
-        let found = found.await?;
-        if found.is_empty() {
-            return Err(Code::SelectorNotFound
-                .error(format!("Nothing matches selector {:?}.", filter.selector.unwrap_or_default())));
-        }
-        let mut links: Vec<_> = found.into_iter().flatten().collect();
-        let truncated = links.len() > MAX_LINKS;
-        links.truncate(MAX_LINKS);
-        Ok(Listed { links: numbered(links), truncated })
+        Ok(found.await?.into_iter().filter_map(|(_, links)| links).collect::<Vec<_>>())
+    });
+    let found = found.await?;
+    if found.is_empty() {
+        return Err(Code::SelectorNotFound
+            .error(format!("Nothing matches selector {:?}.", filter.selector.unwrap_or_default())));
     }
+    let mut links: Vec<_> = found.into_iter().flatten().collect();
+    let truncated = links.len() > MAX_LINKS;
+    links.truncate(MAX_LINKS);
+    Ok(Listed { links: numbered(links), truncated })
 }
 
 fn numbered(links: Vec<Link>) -> Vec<Link> {

@@ -8,10 +8,14 @@ use serde_json::{Value, json};
 
 use crate::base::error::{Code, Result};
 use crate::base::geometry::Rect;
-use crate::element::locate::Target;
-use crate::page::context::Call;
+use crate::element::aim::rect_in_tab;
+use crate::element::locate::{Target, locate};
+use crate::page::context::Context;
 use crate::page::frames::FrameBox;
+use crate::page::functions::PageFn;
+use crate::recipes::seeing::mark::cursor_may_show;
 use crate::recipes::seeing::paint;
+use crate::recipes::seeing::snapshot::take::ref_boxes;
 
 /// The browser cannot draw much more than this many device pixels of height at once.
 const TILE_HEIGHT: f64 = 6000.0;
@@ -71,151 +75,149 @@ struct Viewport {
     pixel_ratio: f64,
 }
 
-impl Call {
-    pub async fn screenshot(&self, shot: Screenshot) -> Result<Picture> {
-        self.across_navigation(|| self.screenshot_once(&shot)).await
-    }
+pub async fn screenshot(cx: &Context, shot: Screenshot) -> Result<Picture> {
+    cx.across_navigation(|| screenshot_once(cx, &shot)).await
+}
 
-    async fn screenshot_once(&self, shot: &Screenshot) -> Result<Picture> {
-        let main = self.main_frame();
-        self.await_drawn(&main).await?;
-        let element = if shot.target.is_given() { Some(self.element_box(&shot.target).await?) } else { None };
-        let labels = if shot.annotate { self.ref_boxes().await? } else { Vec::new() };
-        let frames = self.all_frames();
-        // The viewport can be taken while it is measured, unless that must first take the cursor away.
-        let is_viewport = element.is_none() && !shot.full && shot.format == Format::Png;
-        let early = (is_viewport && !self.cursor_may_show()).then(|| self.capture(None, None));
-        let (Viewport { view, page_width, page_height, pixel_ratio }, mut blanks, early) = tokio::try_join!(
-            biased;
-            self.js(&main, "viewport", Value::Null),
-            self.boxes_out_of_reach(),
-            OptionFuture::from(early).map(Option::transpose)
-        )?;
-        *self.page.cursor_since.lock().unwrap() = None;
-        let area = match element {
-            Some(rect) => {
-                let Rect { x, y, width, height } = rect.moved(view.x, view.y);
-                Rect { x: x.max(0.0), y: y.max(0.0), width: width.min(MAX_PAGE_WIDTH), height }
-            }
-            None if shot.full => Rect { x: 0.0, y: 0.0, width: page_width.min(MAX_PAGE_WIDTH), height: page_height },
-            None => view,
+async fn screenshot_once(cx: &Context, shot: &Screenshot) -> Result<Picture> {
+    let main = cx.main_frame();
+    cx.await_drawn(&main).await?;
+    let element = if shot.target.is_given() { Some(element_box(cx, &shot.target).await?) } else { None };
+    let labels = if shot.annotate { ref_boxes(cx).await? } else { Vec::new() };
+    let frames = cx.all_frames();
+    // The viewport can be taken while it is measured, unless that must first take the cursor away.
+    let is_viewport = element.is_none() && !shot.full && shot.format == Format::Png;
+    let early = (is_viewport && !cursor_may_show(cx)).then(|| take_picture(cx, None, None));
+    let (Viewport { view, page_width, page_height, pixel_ratio }, mut blanks, early) = tokio::try_join!(
+        biased;
+        cx.js(&main, PageFn::Viewport, Value::Null),
+        boxes_out_of_reach(cx, ),
+        OptionFuture::from(early).map(Option::transpose)
+    )?;
+    *cx.page().cursor_since.lock().unwrap() = None;
+    let area = match element {
+        Some(rect) => {
+            let Rect { x, y, width, height } = rect.moved(view.x, view.y);
+            Rect { x: x.max(0.0), y: y.max(0.0), width: width.min(MAX_PAGE_WIDTH), height }
+        }
+        None if shot.full => Rect { x: 0.0, y: 0.0, width: page_width.min(MAX_PAGE_WIDTH), height: page_height },
+        None => view,
+    };
+    let longest = f64::from(shot.max_side.unwrap_or(MAX_SIDE).min(MAX_SIDE));
+    let scale = (longest / area.width.max(area.height)).min((MAX_PIXELS / (area.width * area.height)).sqrt()).min(1.0);
+    let quality = (shot.format == Format::Jpeg).then_some(shot.quality.unwrap_or(80));
+
+    let as_captured = area == view && scale == 1.0 && pixel_ratio == 1.0 && blanks.is_empty() && labels.is_empty();
+    let base64 = if as_captured {
+        if let Some(early) = early { early } else { take_picture(cx, None, quality).await? }
+    } else {
+        let mut picture = capture_area(cx, area, view, scale, pixel_ratio, early).await?;
+        // A frame may have moved meanwhile.
+        blanks.extend(boxes_out_of_reach(cx).await?);
+        let placed = move |rect: Rect| rect.moved(view.x - area.x, view.y - area.y).scaled(scale);
+        in_background(move || {
+            blanks.into_iter().for_each(|rect| paint::blank(&mut picture, placed(rect)));
+            labels.into_iter().for_each(|(reference, rect)| paint::label(&mut picture, placed(rect), reference));
+            paint::encode(&picture, quality)
+        })
+        .await?
+    };
+    cx.check(&main)?;
+    if cx.all_frames().iter().any(|frame| is_out_of_reach(cx, frame) && !frames.contains(frame)) {
+        return Err(Code::PageChanged.error("A frame that is not granted loaded while the picture was taken."));
+    }
+    let (width, height) = paint::size_of(&base64)?;
+    let data_url = format!("data:image/{};base64,{base64}", if quality.is_some() { "jpeg" } else { "png" });
+    Ok(Picture { data_url, width, height, format: shot.format, scale: (scale < 1.0).then_some(scale) })
+}
+
+async fn take_picture(cx: &Context, area: Option<Rect>, jpeg_quality: Option<u8>) -> Result<String> {
+    cx.step("taking the picture");
+    cx.unless_blocked(cx.capture().capture(area, jpeg_quality)).await
+}
+
+async fn element_box(cx: &Context, target: &Target) -> Result<Rect> {
+    let element = locate(cx, target).await.map_err(|error| match error.code {
+        Code::NoElementMatched => error.with_code(Code::ElementNotFound),
+        _ => error,
+    })?;
+    cx.js_do(&element.frame, PageFn::BringIntoView, element.arg()).await?;
+    cx.js_do(&cx.main_frame(), PageFn::TwoFrames, Value::Null).await?;
+    let rect = rect_in_tab(cx, &element.frame, cx.js(&element.frame, PageFn::Box, element.arg()).await?).await?;
+    if rect.width < 1.0 || rect.height < 1.0 {
+        return Err(Code::ElementNotVisible.error("The element has no size."));
+    }
+    Ok(rect)
+}
+
+/// Cuts what is in view out of the viewport, and puts anything larger together from tiles.
+/// `taken` is the viewport, where that has been captured already.
+async fn capture_area(
+    cx: &Context,
+    area: Rect,
+    view: Rect,
+    scale: f64,
+    pixel_ratio: f64,
+    mut taken: Option<String>,
+) -> Result<RgbImage> {
+    let side = move |length: f64| ((length * scale).round() as u32).max(1);
+    let mut picture = RgbImage::new(side(area.width), side(area.height));
+    let in_view = view.contains(area);
+    let tile_height = if in_view { area.height } else { (TILE_HEIGHT / pixel_ratio).floor() };
+    for top in (0..(area.height / tile_height).ceil() as u32).map(|nth| f64::from(nth) * tile_height) {
+        let tile = Rect { y: area.y + top, height: tile_height.min(area.height - top), ..area };
+        let base64 = match taken.take() {
+            Some(viewport) => viewport,
+            None => take_picture(cx, (!in_view).then_some(tile), None).await?,
         };
-        let longest = f64::from(shot.max_side.unwrap_or(MAX_SIDE).min(MAX_SIDE));
-        let scale =
-            (longest / area.width.max(area.height)).min((MAX_PIXELS / (area.width * area.height)).sqrt()).min(1.0);
-        let quality = (shot.format == Format::Jpeg).then_some(shot.quality.unwrap_or(80));
-
-        let as_captured = area == view && scale == 1.0 && pixel_ratio == 1.0 && blanks.is_empty() && labels.is_empty();
-        let base64 = if as_captured {
-            if let Some(early) = early { early } else { self.capture(None, quality).await? }
-        } else {
-            let mut picture = self.capture_area(area, view, scale, pixel_ratio, early).await?;
-            // A frame may have moved meanwhile.
-            blanks.extend(self.boxes_out_of_reach().await?);
-            let placed = move |rect: Rect| rect.moved(view.x - area.x, view.y - area.y).scaled(scale);
-            in_background(move || {
-                blanks.into_iter().for_each(|rect| paint::blank(&mut picture, placed(rect)));
-                labels.into_iter().for_each(|(reference, rect)| paint::label(&mut picture, placed(rect), reference));
-                paint::encode(&picture, quality)
-            })
-            .await?
-        };
-        self.check(&main)?;
-        if self.all_frames().iter().any(|frame| self.is_out_of_reach(frame) && !frames.contains(frame)) {
-            return Err(Code::PageChanged.error("A frame that is not granted loaded while the picture was taken."));
-        }
-        let (width, height) = paint::size_of(&base64)?;
-        let data_url = format!("data:image/{};base64,{base64}", if quality.is_some() { "jpeg" } else { "png" });
-        Ok(Picture { data_url, width, height, format: shot.format, scale: (scale < 1.0).then_some(scale) })
-    }
-
-    async fn capture(&self, area: Option<Rect>, jpeg_quality: Option<u8>) -> Result<String> {
-        self.unless_blocked(self.driver().capture(area, jpeg_quality)).await
-    }
-
-    async fn element_box(&self, target: &Target) -> Result<Rect> {
-        let element = self.locate(target).await.map_err(|error| match error.code {
-            Code::NoElementMatched => error.with_code(Code::ElementNotFound),
-            _ => error,
-        })?;
-        self.js_do(&element.frame, "bringIntoView", element.arg()).await?;
-        self.js_do(&self.main_frame(), "twoFrames", Value::Null).await?;
-        let rect = self.rect_in_tab(&element.frame, self.js(&element.frame, "box", element.arg()).await?).await?;
-        if rect.width < 1.0 || rect.height < 1.0 {
-            return Err(Code::ElementNotVisible.error("The element has no size."));
-        }
-        Ok(rect)
-    }
-
-    /// Cuts what is in view out of the viewport, and puts anything larger together from tiles.
-    /// `taken` is the viewport, where that has been captured already.
-    async fn capture_area(
-        &self,
-        area: Rect,
-        view: Rect,
-        scale: f64,
-        pixel_ratio: f64,
-        mut taken: Option<String>,
-    ) -> Result<RgbImage> {
-        let side = move |length: f64| ((length * scale).round() as u32).max(1);
-        let mut picture = RgbImage::new(side(area.width), side(area.height));
-        let in_view = view.contains(area);
-        let tile_height = if in_view { area.height } else { (TILE_HEIGHT / pixel_ratio).floor() };
-        for top in (0..(area.height / tile_height).ceil() as u32).map(|nth| f64::from(nth) * tile_height) {
-            let tile = Rect { y: area.y + top, height: tile_height.min(area.height - top), ..area };
-            let base64 = match taken.take() {
-                Some(viewport) => viewport,
-                None => self.capture((!in_view).then_some(tile), None).await?,
-            };
-            picture = in_background(move || {
-                let mut part = paint::decode(&base64)?;
-                if in_view {
-                    let cut = tile.moved(-view.x, -view.y).scaled(f64::from(part.width()) / view.width);
-                    let [x, y, width, height] =
-                        [cut.x, cut.y, cut.width.max(1.0), cut.height.max(1.0)].map(|each| each.round() as u32);
-                    if (width, height) != (part.width(), part.height()) {
-                        part = part.crop_imm(x, y, width, height);
-                    }
-                }
-                let y = (top * scale).round() as u32;
-                paint::put_rows(&mut picture, part, y..side(top + tile.height));
-                Ok(picture)
-            })
-            .await?;
-        }
-        Ok(picture)
-    }
-
-    fn is_out_of_reach(&self, frame: &crate::driver::events::Frame) -> bool {
-        self.page.look(|state| self.page.check_frame(state, frame).is_err())
-    }
-
-    /// Where the frames that may not be seen lie in the viewport. One that cannot be placed fails the picture.
-    async fn boxes_out_of_reach(&self) -> Result<Vec<Rect>> {
-        let (frames, in_reach) = (self.all_frames(), self.frames_in_reach(None)?);
-        let known = json!({ "known": frames.iter().map(|frame| &frame.key).collect::<Vec<_>>() });
-        let stray = self.in_frames(&in_reach, async |frame| {
-            self.link_children(frame).await?;
-            let mut boxes = Vec::new();
-            for rect in self.js::<Vec<Rect>>(frame, "strayFrames", known.clone()).await? {
-                boxes.push(self.rect_in_tab(frame, rect).await?);
-            }
-            Ok(boxes)
-        });
-        let mut boxes: Vec<_> = stray.await?.into_iter().flat_map(|(_, boxes)| boxes).collect();
-        for frame in frames.iter().filter(|frame| self.is_out_of_reach(frame)) {
-            let Some(parent) = &frame.parent else { continue };
-            let parent = self.frame(parent)?;
-            if !self.is_out_of_reach(&parent) {
-                self.link_children(&parent).await?;
-                let place: FrameBox = self.js(&parent, "frameBox", json!({ "key": frame.key })).await?;
-                if place.shown {
-                    boxes.push(self.rect_in_tab(&parent, place.outer).await?);
+        picture = in_background(move || {
+            let mut part = paint::decode(&base64)?;
+            if in_view {
+                let cut = tile.moved(-view.x, -view.y).scaled(f64::from(part.width()) / view.width);
+                let [x, y, width, height] =
+                    [cut.x, cut.y, cut.width.max(1.0), cut.height.max(1.0)].map(|each| each.round() as u32);
+                if (width, height) != (part.width(), part.height()) {
+                    part = part.crop_imm(x, y, width, height);
                 }
             }
+            let y = (top * scale).round() as u32;
+            paint::put_rows(&mut picture, part, y..side(top + tile.height));
+            Ok(picture)
+        })
+        .await?;
+    }
+    Ok(picture)
+}
+
+fn is_out_of_reach(cx: &Context, frame: &crate::driver::events::Frame) -> bool {
+    cx.page().look(|state| cx.page().check_frame(state, frame).is_err())
+}
+
+/// Where the frames that may not be seen lie in the viewport. One that cannot be placed fails the picture.
+async fn boxes_out_of_reach(cx: &Context) -> Result<Vec<Rect>> {
+    let (frames, in_reach) = (cx.all_frames(), cx.frames_in_reach(None)?);
+    let known = json!({ "known": frames.iter().map(|frame| &frame.key).collect::<Vec<_>>() });
+    let stray = cx.in_frames(&in_reach, async |frame| {
+        cx.link_children(frame).await?;
+        let mut boxes = Vec::new();
+        for rect in cx.js::<Vec<Rect>>(frame, PageFn::StrayFrames, known.clone()).await? {
+            boxes.push(rect_in_tab(cx, frame, rect).await?);
         }
         Ok(boxes)
+    });
+    let mut boxes: Vec<_> = stray.await?.into_iter().flat_map(|(_, boxes)| boxes).collect();
+    for frame in frames.iter().filter(|frame| is_out_of_reach(cx, frame)) {
+        let Some(parent) = &frame.parent else { continue };
+        let parent = cx.frame(parent)?;
+        if !is_out_of_reach(cx, &parent) {
+            cx.link_children(&parent).await?;
+            let place: FrameBox = cx.js(&parent, PageFn::FrameBox, json!({ "key": frame.key })).await?;
+            if place.shown {
+                boxes.push(rect_in_tab(cx, &parent, place.outer).await?);
+            }
+        }
     }
+    Ok(boxes)
 }
 
 async fn in_background<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {

@@ -8,8 +8,10 @@ use serde_json::{Value, json};
 use tokio::time::Instant;
 
 use crate::base::error::{Code, Result};
-use crate::driver::traits::{Hidden, World};
-use crate::page::context::Call;
+use crate::driver::traits::Hidden;
+use crate::page::context::Context;
+use crate::page::functions::PageFn;
+use crate::recipes::input::eval::Evaluated;
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
@@ -48,86 +50,88 @@ pub struct Waited {
     url: String,
 }
 
-impl Call {
-    pub async fn wait(&self, wait: Wait) -> Result<Waited> {
-        let Wait { selector, text, url, js, .. } = &wait;
-        if [selector, text, url, js].iter().all(|given| given.is_none()) && wait.idle_ms.or(wait.ms).is_none() {
-            return Err(Code::MissingCondition.error("There is nothing to wait for."));
-        }
-        if [selector, text, url, js].into_iter().flatten().any(|given| given.trim().is_empty()) {
-            return Err(Code::MissingCondition.error("A condition is empty."));
-        }
-        let began = Instant::now();
-        let late = |unmet: &str| self.if_late(Some(Code::WaitTimeout.error(format!("Time ran out: {unmet}."))));
-        late("the page did not answer");
-        if let Some(ms) = wait.ms {
-            late("`ms` is longer than timeoutMs");
-            tokio::time::sleep(Duration::from_millis(ms)).await;
-        }
-        loop {
-            match self.unmet(&wait).await {
-                Ok(None) => {
-                    return Ok(Waited { elapsed_ms: began.elapsed().as_millis() as u64, url: self.page.shown_url() });
-                }
-                Ok(Some(unmet)) => late(&unmet),
-                // A sign-in passes through other sites and comes back.
-                Err(error) if error.code == Code::PermissionDenied => self.if_late(Some(error)),
-                Err(error) if matches!(error.code, Code::PageChanged | Code::NavigationFailed) => {}
-                Err(error) => return Err(error),
-            }
-            self.next_change().await;
-        }
+pub async fn wait(cx: &Context, wait: Wait) -> Result<Waited> {
+    let Wait { selector, text, url, js, .. } = &wait;
+    if [selector, text, url, js].iter().all(|given| given.is_none()) && wait.idle_ms.or(wait.ms).is_none() {
+        return Err(Code::MissingCondition.error("There is nothing to wait for."));
     }
+    if [selector, text, url, js].into_iter().flatten().any(|given| given.trim().is_empty()) {
+        return Err(Code::MissingCondition.error("A condition is empty."));
+    }
+    let began = Instant::now();
+    let late = |unmet: &str| cx.if_late(Some(Code::WaitTimeout.error(format!("Time ran out: {unmet}."))));
+    late("the page did not answer");
+    if let Some(ms) = wait.ms {
+        late("`ms` is longer than timeoutMs");
+        tokio::time::sleep(Duration::from_millis(ms)).await;
+    }
+    loop {
+        match unmet_condition(cx, &wait).await {
+            Ok(None) => {
+                return Ok(Waited { elapsed_ms: began.elapsed().as_millis() as u64, url: cx.page().shown_url() });
+            }
+            Ok(Some(unmet)) => late(&unmet),
+            // A sign-in passes through other sites and comes back.
+            Err(error) if error.code == Code::PermissionDenied => cx.if_late(Some(error)),
+            Err(error) if matches!(error.code, Code::PageChanged | Code::NavigationFailed) => {}
+            Err(error) => return Err(error),
+        }
+        cx.next_change().await;
+    }
+}
 
-    /// The first condition that does not hold.
-    async fn unmet(&self, wait: &Wait) -> Result<Option<String>> {
-        self.check_not_blocked()?;
-        let appear = wait.state == State::Appear;
-        let url = self.page.shown_url();
-        if wait.url.as_ref().is_some_and(|part| url.contains(part) != appear) {
-            return Ok(Some(format!("the address is {url}")));
-        }
-        for (key, wanted) in [("selector", &wait.selector), ("text", &wait.text)] {
-            let Some(wanted) = wanted else { continue };
-            let frames = self.frames_in_reach(None)?;
-            let counts = self.in_frames(&frames, async |frame| {
-                self.reveal(frame, Hidden::ShadowRoots).await?;
-                self.js::<usize>(frame, "countShown", json!({ key: wanted })).await
-            });
-            let count: usize = counts.await?.iter().map(|(_, count)| count).sum();
-            let needed = wait.count.filter(|_| key == "selector" || wait.selector.is_none()).unwrap_or(1);
-            if (count >= needed.max(1)) != (appear && needed > 0) {
-                return Ok(Some(format!("{count} visible elements match {key} {wanted:?}")));
-            }
-        }
-        if let Some(code) = &wait.js {
-            match self.evaluate(None, code, World::Main).await {
-                // What is waited for often does not exist yet, so a throw is a no. Code that cannot compile never will.
-                Err(error) if error.code == Code::EvalError && !error.message.starts_with("SyntaxError") => {
-                    return Ok(Some(format!("`js` throws {}", error.message)));
-                }
-                outcome => {
-                    let value = outcome?.value;
-                    if [Value::Null, json!(false), json!(0), json!(""), json!("NaN")].contains(&value) {
-                        return Ok(Some(format!("`js` gives {value}")));
-                    }
-                }
-            }
-        }
-        if let Some(idle) = wait.idle_ms.map(Duration::from_millis) {
-            let frames = self.frames_in_reach(None)?;
-            let quiet = self.in_frames(&frames, |frame| self.js::<f64>(frame, "quietMs", Value::Null)).await?;
-            let requests_quiet = self.page.look(|state| {
-                state.work.values().all(|work| work.answered)
-                    && state.last_work.is_none_or(|last| last.elapsed() >= idle)
-            });
-            if !requests_quiet || quiet.iter().any(|(_, ms)| *ms < idle.as_millis() as f64) {
-                return Ok(Some(format!(
-                    "the page's {} changing",
-                    if requests_quiet { "content keeps" } else { "requests keep" }
-                )));
-            }
-        }
-        Ok(None)
+/// The first condition that does not hold.
+async fn unmet_condition(cx: &Context, wait: &Wait) -> Result<Option<String>> {
+    cx.check_not_blocked()?;
+    let appear = wait.state == State::Appear;
+    let url = cx.page().shown_url();
+    if wait.url.as_ref().is_some_and(|part| url.contains(part) != appear) {
+        return Ok(Some(format!("the address is {url}")));
     }
+    for (key, wanted) in [("selector", &wait.selector), ("text", &wait.text)] {
+        let Some(wanted) = wanted else { continue };
+        let frames = cx.frames_in_reach(None)?;
+        let counts = cx.in_frames(&frames, async |frame| {
+            cx.reveal(frame, Hidden::ShadowRoots).await?;
+            cx.js::<usize>(frame, PageFn::CountShown, json!({ key: wanted })).await
+        });
+        let counts = counts.await?;
+        let count: usize = counts.iter().map(|(_, count)| count).sum();
+        let needed = wait.count.filter(|_| key == "selector" || wait.selector.is_none()).unwrap_or(1);
+        if (count >= needed.max(1)) != (appear && needed > 0) {
+            return Ok(Some(format!("{count} visible elements match {key} {wanted:?}")));
+        }
+        // No answer is not absence.
+        if counts.len() < frames.len() && !(appear && needed > 0) {
+            return Ok(Some(format!("a frame that may hold {key} {wanted:?} does not answer")));
+        }
+    }
+    if let Some(code) = &wait.js {
+        match cx.evaluate_condition(code).await.and_then(Evaluated::of) {
+            // What is waited for often does not exist yet, so a throw is a no. Code that cannot compile never will.
+            Err(error) if error.code == Code::EvalError && !error.message.starts_with("SyntaxError") => {
+                return Ok(Some(format!("`js` throws {}", error.message)));
+            }
+            outcome => {
+                let value = outcome?.value;
+                if [Value::Null, json!(false), json!(0), json!(""), json!("NaN")].contains(&value) {
+                    return Ok(Some(format!("`js` gives {value}")));
+                }
+            }
+        }
+    }
+    if let Some(idle) = wait.idle_ms.map(Duration::from_millis) {
+        let frames = cx.frames_in_reach(None)?;
+        let quiet = cx.in_frames(&frames, |frame| cx.js::<f64>(frame, PageFn::QuietMs, Value::Null)).await?;
+        let requests_quiet = cx.page().look(|state| {
+            state.work.values().all(|work| work.answered) && state.last_work.is_none_or(|last| last.elapsed() >= idle)
+        });
+        if !requests_quiet || quiet.len() < frames.len() || quiet.iter().any(|(_, ms)| *ms < idle.as_millis() as f64) {
+            return Ok(Some(format!(
+                "the page's {} changing",
+                if requests_quiet { "content keeps" } else { "requests keep" }
+            )));
+        }
+    }
+    Ok(None)
 }

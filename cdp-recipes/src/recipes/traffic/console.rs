@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 use crate::base::error::Result;
 use crate::driver::traffic::messages::{Level, Message, Messages};
 use crate::driver::traffic::recording::Wish;
-use crate::page::context::Call;
+use crate::page::context::Context;
+use crate::recipes::traffic::redact::{granted_exchanges, redactor_for};
 
 const DEFAULT_LIMIT: usize = 100;
 
@@ -57,40 +58,38 @@ impl Console {
     }
 }
 
-impl Call {
-    pub async fn console(&self, request: Console) -> Result<Logged> {
-        let mut logged = {
-            let mut traffic = self.page.memory.traffic();
-            match request.op {
-                Op::List => {}
-                Op::Start => traffic.console_wish = Wish::Started,
-                Op::Stop => traffic.console_wish = Wish::Stopped,
-                Op::Clear => (traffic.console.kept, traffic.console.dropped) = Default::default(),
-            }
-            let Messages { kept, last_id, dropped, .. } = &traffic.console;
-            let fits = |message: &&Message| {
-                !request.changes() && message.id > request.since_id.unwrap_or(0) && Some(message.level) >= request.level
-            };
-            let (messages, recording) =
-                (kept.iter().filter(fits).cloned().collect(), traffic.console_wish != Wish::Stopped);
-            Logged { messages, omitted: 0, last_id: *last_id, recording, dropped: *dropped }
+pub async fn console(cx: &Context, request: Console) -> Result<Logged> {
+    let mut logged = {
+        let mut traffic = cx.page().memory.traffic();
+        match request.op {
+            Op::List => {}
+            Op::Start => traffic.console_wish = Wish::Started,
+            Op::Stop => traffic.console_wish = Wish::Stopped,
+            Op::Clear => (traffic.console.kept, traffic.console.dropped) = Default::default(),
+        }
+        let Messages { kept, last_id, dropped, .. } = &traffic.console;
+        let fits = |message: &&Message| {
+            !request.changes() && message.id > request.since_id.unwrap_or(0) && Some(message.level) >= request.level
         };
-        let messages = &mut logged.messages;
-        messages.retain(|message| self.page.sites.check(&message.site).is_ok());
-        logged.omitted = messages.len().saturating_sub(request.limit.unwrap_or(DEFAULT_LIMIT));
-        if request.since_id.is_none() {
-            messages.drain(..logged.omitted);
-        } else if logged.omitted > 0 {
-            messages.truncate(messages.len() - logged.omitted);
-            logged.last_id = messages.last().map_or(logged.last_id, |last| last.id);
-        }
-        if !messages.is_empty() {
-            let redactor = self.page.redactor(request.redact != Some(false), &self.page.exchanges());
-            for message in messages {
-                message.text = redactor.text(&message.text);
-                message.url = message.url.as_ref().map(|url| redactor.url(url));
-            }
-        }
-        Ok(logged)
+        let (messages, recording) =
+            (kept.iter().filter(fits).cloned().collect(), traffic.console_wish != Wish::Stopped);
+        Logged { messages, omitted: 0, last_id: *last_id, recording, dropped: *dropped }
+    };
+    let messages = &mut logged.messages;
+    messages.retain(|message| cx.page().sites.check(&message.site).is_ok());
+    logged.omitted = messages.len().saturating_sub(request.limit.unwrap_or(DEFAULT_LIMIT));
+    if request.since_id.is_none() {
+        messages.drain(..logged.omitted);
+    } else if logged.omitted > 0 {
+        messages.truncate(messages.len() - logged.omitted);
+        logged.last_id = messages.last().map_or(logged.last_id, |last| last.id);
     }
+    if !messages.is_empty() {
+        let redactor = redactor_for(cx.page(), request.redact != Some(false), &granted_exchanges(cx.page()));
+        for message in messages {
+            message.text = redactor.text(&message.text);
+            message.url = message.url.as_ref().map(|url| redactor.url(url));
+        }
+    }
+    Ok(logged)
 }

@@ -14,9 +14,9 @@ use crate::base::error::{Code, Result};
 use crate::base::headers::Headers;
 use crate::driver::traffic::exchange::{Content, Exchange};
 use crate::driver::traffic::log::PageLoad;
-use crate::page::context::Call;
-use crate::recipes::traffic::network::{Filter, Gap};
-use crate::recipes::traffic::redact::Redactor;
+use crate::page::context::Context;
+use crate::recipes::traffic::network::{Filter, Gap, collect_bodies, gaps_since};
+use crate::recipes::traffic::redact::{Redactor, granted_exchanges, header_redactor};
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
@@ -37,25 +37,23 @@ pub struct Archive {
     dropped: u64,
 }
 
-impl Call {
-    pub async fn har(&self, request: Har) -> Result<Archive> {
-        self.collect_bodies().await;
-        let all = self.page.exchanges();
-        if all.is_empty() && !self.driver().is_recording() {
-            return Err(Code::RequestNotFound
-                .error("This tab is not being recorded.")
-                .with_hint("Start with `network` op:start, then load the page again."));
-        }
-        let redactor = self.page.header_redactor(request.redact != Some(false), &all)?;
-        let exchanges = request.filter.apply(&all, &redactor)?;
-        let (mut pages, dropped) = {
-            let traffic = self.page.memory.traffic();
-            (traffic.log.pages.clone(), traffic.log.dropped)
-        };
-        let used: BTreeSet<_> = exchanges.iter().filter_map(|exchange| exchange.page).collect();
-        pages.retain(|id, page| used.contains(id) && self.page.sites.check(&page.request.site).is_ok());
-        Ok(Archive { exchanges, pages, redactor, gaps: self.gaps(0), dropped })
+pub async fn har(cx: &Context, request: Har) -> Result<Archive> {
+    collect_bodies(cx).await;
+    let all = granted_exchanges(cx.page());
+    if all.is_empty() && !cx.requests().is_recording() {
+        return Err(Code::RequestNotFound
+            .error("This tab is not being recorded.")
+            .with_hint("Start with `network` op:start, then load the page again."));
     }
+    let redactor = header_redactor(cx.page(), request.redact != Some(false), &all)?;
+    let exchanges = request.filter.apply(&all, &redactor)?;
+    let (mut pages, dropped) = {
+        let traffic = cx.page().memory.traffic();
+        (traffic.log.pages.clone(), traffic.log.dropped)
+    };
+    let used: BTreeSet<_> = exchanges.iter().filter_map(|exchange| exchange.page).collect();
+    pages.retain(|id, page| used.contains(id) && cx.page().sites.check(&page.request.site).is_ok());
+    Ok(Archive { exchanges, pages, redactor, gaps: gaps_since(cx, 0), dropped })
 }
 
 impl Archive {

@@ -10,7 +10,7 @@ use crate::base::headers::{self, HeaderChanges, Headers};
 use crate::driver::settings::Sites;
 use crate::driver::traffic::pattern::UrlPattern;
 use crate::driver::traffic::rules::{Effect, Mocks, Rule};
-use crate::page::context::Call;
+use crate::page::context::Context;
 
 const MAX_MOCKS: usize = 100;
 const MAX_TOTAL_BYTES: usize = 32 << 20;
@@ -143,52 +143,47 @@ impl Mock {
     }
 }
 
-impl Call {
-    pub async fn mock(&self, request: Mock) -> Result<Mocked> {
-        let mut added = None;
-        match request.op() {
-            Op::List => {}
-            Op::Add => added = Some(self.add_mock(&request)?),
-            Op::Clear => {
-                let rules = &mut self.page.memory.traffic().mocks.rules;
-                if let Some(id) = request.id.filter(|id| rules.iter().all(|rule| rule.id != *id)) {
-                    return Err(Code::InvalidRequest
-                        .error(format!("This tab has no mock {id}."))
-                        .with_hint("List them with `mock`."));
-                }
-                let is_named = |rule: &Rule| {
-                    request.id.is_none_or(|id| id == rule.id) && request.url.as_ref().is_none_or(|url| *url == rule.url)
-                };
-                rules.retain(|rule| !is_named(rule));
+pub async fn mock(cx: &Context, request: Mock) -> Result<Mocked> {
+    let mut added = None;
+    match request.op() {
+        Op::List => {}
+        Op::Add => added = Some(add_mock(cx, &request)?),
+        Op::Clear => {
+            let rules = &mut cx.page().memory.traffic().mocks.rules;
+            if let Some(id) = request.id.filter(|id| rules.iter().all(|rule| rule.id != *id)) {
+                return Err(Code::InvalidRequest
+                    .error(format!("This tab has no mock {id}."))
+                    .with_hint("List them with `mock`."));
             }
+            let is_named = |rule: &Rule| {
+                request.id.is_none_or(|id| id == rule.id) && request.url.as_ref().is_none_or(|url| *url == rule.url)
+            };
+            rules.retain(|rule| !is_named(rule));
         }
-        if request.changes() {
-            self.unless_blocked(self.driver().follow_wishes()).await?;
-        }
-        Ok(Mocked { id: added, mocks: self.page.memory.traffic().mocks.rules.clone() })
     }
+    if request.changes() {
+        cx.unless_blocked(cx.requests().follow_wishes()).await?;
+    }
+    Ok(Mocked { id: added, mocks: cx.page().memory.traffic().mocks.rules.clone() })
+}
 
-    fn add_mock(&self, request: &Mock) -> Result<u64> {
-        let url =
-            request.url.clone().ok_or_else(|| Code::MissingUrl.error("`url` must say which requests to mock."))?;
-        let (pattern, effect) = (UrlPattern::new(&url)?, request.effect(&self.main_frame().url, &*self.page.sites)?);
-        let method = request.method.as_deref().map(headers::check_method).transpose()?;
-        let (does, bytes) = match &effect {
-            Effect::Answer { body, headers, .. } => ("answer", body.len() + headers.weight()),
-            Effect::Change { body, headers, .. } => {
-                ("change", body.as_ref().map_or(0, String::len) + Headers::default().changed(headers).weight())
-            }
-            Effect::Block => ("block", 0),
-        };
-        let Mocks { rules, last_id } = &mut self.page.memory.traffic().mocks;
-        if rules.len() == MAX_MOCKS || rules.iter().map(|rule| rule.bytes).sum::<usize>() + bytes > MAX_TOTAL_BYTES {
-            return Err(Code::TooLarge
-                .error("A tab has at most 100 mocks, of 32 MiB in all.")
-                .with_hint("Clear some."));
+fn add_mock(cx: &Context, request: &Mock) -> Result<u64> {
+    let url = request.url.clone().ok_or_else(|| Code::MissingUrl.error("`url` must say which requests to mock."))?;
+    let (pattern, effect) = (UrlPattern::new(&url)?, request.effect(&cx.main_frame().url, &*cx.page().sites)?);
+    let method = request.method.as_deref().map(headers::check_method).transpose()?;
+    let (does, bytes) = match &effect {
+        Effect::Answer { body, headers, .. } => ("answer", body.len() + headers.weight()),
+        Effect::Change { body, headers, .. } => {
+            ("change", body.as_ref().map_or(0, String::len) + Headers::default().changed(headers).weight())
         }
-        *last_id += 1;
-        let (id, agent) = (*last_id, self.terms.reader.clone());
-        rules.push(Rule { id, url, method, does, hits: 0, times: request.times, agent, pattern, effect, bytes });
-        Ok(id)
+        Effect::Block => ("block", 0),
+    };
+    let Mocks { rules, last_id } = &mut cx.page().memory.traffic().mocks;
+    if rules.len() == MAX_MOCKS || rules.iter().map(|rule| rule.bytes).sum::<usize>() + bytes > MAX_TOTAL_BYTES {
+        return Err(Code::TooLarge.error("A tab has at most 100 mocks, of 32 MiB in all.").with_hint("Clear some."));
     }
+    *last_id += 1;
+    let (id, agent) = (*last_id, cx.reader().to_owned());
+    rules.push(Rule { id, url, method, does, hits: 0, times: request.times, agent, pattern, effect, bytes });
+    Ok(id)
 }

@@ -14,8 +14,8 @@ use crate::base::json::is_false;
 use crate::driver::traffic::exchange::{Content, Exchange, Message};
 use crate::driver::traffic::pattern::UrlPattern;
 use crate::driver::traffic::recording::Wish;
-use crate::page::context::Call;
-use crate::recipes::traffic::redact::Redactor;
+use crate::page::context::Context;
+use crate::recipes::traffic::redact::{Redactor, granted_exchanges, header_redactor, redactor_for};
 
 const DEFAULT_LIMIT: usize = 100;
 pub const DEFAULT_MAX_CHARS: usize = 1_000_000;
@@ -270,84 +270,82 @@ pub(super) fn find(exchanges: &[Exchange], id: u64) -> Result<&Exchange> {
     exchanges.iter().find(|exchange| exchange.id == id).ok_or_else(unknown)
 }
 
-impl Call {
-    pub async fn network(&self, request: Network) -> Result<Recorded> {
-        let op = request.op.unwrap_or(if request.id.is_some() { Op::Detail } else { Op::List });
-        match op {
-            Op::Detail => return Ok(Recorded { list: None, detail: Some(self.detail(&request).await?) }),
-            Op::List => {}
-            Op::Clear => {
-                let mut traffic = self.page.memory.traffic();
-                traffic.log.clear();
-                traffic.spool = Default::default();
-            }
-            Op::Start | Op::Stop => {
-                self.collect_bodies().await;
-                self.page.memory.traffic().network_wish = if op == Op::Start { Wish::Started } else { Wish::Stopped };
-                self.unless_blocked(self.driver().follow_wishes()).await?;
-            }
+pub async fn network(cx: &Context, request: Network) -> Result<Recorded> {
+    let op = request.op.unwrap_or(if request.id.is_some() { Op::Detail } else { Op::List });
+    match op {
+        Op::Detail => return Ok(Recorded { list: None, detail: Some(request_detail(cx, &request).await?) }),
+        Op::List => {}
+        Op::Clear => {
+            let mut traffic = cx.page().memory.traffic();
+            traffic.log.clear();
+            traffic.spool = Default::default();
         }
-        let all = if op == Op::List { self.page.exchanges() } else { Vec::new() };
-        Ok(Recorded { list: Some(self.list(&request, &all)?), detail: None })
+        Op::Start | Op::Stop => {
+            collect_bodies(cx).await;
+            cx.page().memory.traffic().network_wish = if op == Op::Start { Wish::Started } else { Wish::Stopped };
+            cx.unless_blocked(cx.requests().follow_wishes()).await?;
+        }
     }
+    let all = if op == Op::List { granted_exchanges(cx.page()) } else { Vec::new() };
+    Ok(Recorded { list: Some(list_requests(cx, &request, &all)?), detail: None })
+}
 
-    pub(super) async fn collect_bodies(&self) {
-        let collected = self.unless_blocked(async {
-            self.driver().collect_bodies().await;
-            Ok(())
-        });
-        let _ = tokio::time::timeout(COLLECT_WAIT, collected).await;
-    }
+pub async fn collect_bodies(cx: &Context) {
+    let collected = cx.unless_blocked(async {
+        cx.requests().collect_bodies().await;
+        Ok(())
+    });
+    let _ = tokio::time::timeout(COLLECT_WAIT, collected).await;
+}
 
-    pub(super) fn gaps(&self, since_id: u64) -> Vec<Gap> {
-        let traffic = self.page.memory.traffic();
-        let gaps = traffic.log.gaps.iter().filter(|gap| gap.after_id >= since_id);
-        gaps.map(|gap| Gap { after_id: gap.after_id, from: iso_time(gap.from), to: gap.to.map(iso_time) }).collect()
-    }
+pub fn gaps_since(cx: &Context, since_id: u64) -> Vec<Gap> {
+    let traffic = cx.page().memory.traffic();
+    let gaps = traffic.log.gaps.iter().filter(|gap| gap.after_id >= since_id);
+    gaps.map(|gap| Gap { after_id: gap.after_id, from: iso_time(gap.from), to: gap.to.map(iso_time) }).collect()
+}
 
-    fn list(&self, request: &Network, all: &[Exchange]) -> Result<Listed> {
-        let redactor = self.page.redactor(request.redact != Some(false), all);
-        let fitting = request.filter.apply(all, &redactor)?;
-        let since_id = request.filter.since_id;
-        let omitted = fitting.len().saturating_sub(request.limit.unwrap_or(DEFAULT_LIMIT));
-        let shown = if since_id.is_some() { &fitting[..fitting.len() - omitted] } else { &fitting[omitted..] };
-        let last = if omitted > 0 && since_id.is_some() { shown.last() } else { all.last() };
-        let (newest, dropped) = {
-            let traffic = self.page.memory.traffic();
-            (traffic.log.last_id, traffic.log.dropped)
-        };
-        Ok(Listed {
-            requests: shown.iter().map(|exchange| Row::of(exchange, &redactor)).collect(),
-            omitted,
-            last_id: last.map(|exchange| exchange.id).or(since_id).unwrap_or(newest),
-            recording: self.driver().is_recording(),
-            gaps: self.gaps(since_id.unwrap_or(0)),
-            dropped,
-        })
-    }
+fn list_requests(cx: &Context, request: &Network, all: &[Exchange]) -> Result<Listed> {
+    let redactor = redactor_for(cx.page(), request.redact != Some(false), all);
+    let fitting = request.filter.apply(all, &redactor)?;
+    let since_id = request.filter.since_id;
+    let omitted = fitting.len().saturating_sub(request.limit.unwrap_or(DEFAULT_LIMIT));
+    let shown = if since_id.is_some() { &fitting[..fitting.len() - omitted] } else { &fitting[omitted..] };
+    let last = if omitted > 0 && since_id.is_some() { shown.last() } else { all.last() };
+    let (newest, dropped) = {
+        let traffic = cx.page().memory.traffic();
+        (traffic.log.last_id, traffic.log.dropped)
+    };
+    Ok(Listed {
+        requests: shown.iter().map(|exchange| Row::of(exchange, &redactor)).collect(),
+        omitted,
+        last_id: last.map(|exchange| exchange.id).or(since_id).unwrap_or(newest),
+        recording: cx.requests().is_recording(),
+        gaps: gaps_since(cx, since_id.unwrap_or(0)),
+        dropped,
+    })
+}
 
-    async fn detail(&self, request: &Network) -> Result<Detail> {
-        let id = request.id.ok_or_else(|| Code::InvalidRequest.error("`id` must say which request to show."))?;
-        self.collect_bodies().await;
-        let all = self.page.exchanges();
-        let exchange = find(&all, id)?;
-        let redactor = self.page.header_redactor(request.redact != Some(false), &all)?;
-        let (with_bodies, max_chars) = (request.body != Some(false), request.max_chars.unwrap_or(DEFAULT_MAX_CHARS));
-        let is_stream = matches!(&*exchange.request.kind, "websocket" | "eventsource");
-        let side = |headers, content: Option<Content>| {
-            Side::of(&exchange.request.url, headers, content.unwrap_or_default(), &redactor, max_chars)
-        };
-        let limit = request.limit.unwrap_or(DEFAULT_LIMIT);
-        let messages = (is_stream && with_bodies).then(|| latest_messages(exchange, &redactor, limit, max_chars));
-        let count = exchange.messages.len() as u64 + exchange.dropped_messages;
-        Ok(Detail {
-            row: Row::of(exchange, &redactor),
-            request: side(&exchange.request_headers, with_bodies.then(|| exchange.request_body.read())),
-            response: side(&exchange.answer_headers, (with_bodies && !is_stream).then(|| exchange.content())),
-            omitted_messages: messages.as_ref().map(|shown| count - shown.len() as u64),
-            messages,
-        })
-    }
+async fn request_detail(cx: &Context, request: &Network) -> Result<Detail> {
+    let id = request.id.ok_or_else(|| Code::InvalidRequest.error("`id` must say which request to show."))?;
+    collect_bodies(cx).await;
+    let all = granted_exchanges(cx.page());
+    let exchange = find(&all, id)?;
+    let redactor = header_redactor(cx.page(), request.redact != Some(false), &all)?;
+    let (with_bodies, max_chars) = (request.body != Some(false), request.max_chars.unwrap_or(DEFAULT_MAX_CHARS));
+    let is_stream = matches!(&*exchange.request.kind, "websocket" | "eventsource");
+    let side = |headers, content: Option<Content>| {
+        Side::of(&exchange.request.url, headers, content.unwrap_or_default(), &redactor, max_chars)
+    };
+    let limit = request.limit.unwrap_or(DEFAULT_LIMIT);
+    let messages = (is_stream && with_bodies).then(|| latest_messages(exchange, &redactor, limit, max_chars));
+    let count = exchange.messages.len() as u64 + exchange.dropped_messages;
+    Ok(Detail {
+        row: Row::of(exchange, &redactor),
+        request: side(&exchange.request_headers, with_bodies.then(|| exchange.request_body.read())),
+        response: side(&exchange.answer_headers, (with_bodies && !is_stream).then(|| exchange.content())),
+        omitted_messages: messages.as_ref().map(|shown| count - shown.len() as u64),
+        messages,
+    })
 }
 
 /// Together they take no more room than one body.

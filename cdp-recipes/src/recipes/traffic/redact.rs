@@ -26,42 +26,40 @@ pub struct Redactor {
     sites: Arc<dyn Sites>,
 }
 
-impl Page {
-    /// The recorded requests whose site is still granted.
-    pub(crate) fn exchanges(&self) -> Vec<Exchange> {
-        let mut all = self.memory.traffic().log.exchanges();
-        let mut verdicts = std::collections::HashMap::new();
-        all.retain(|exchange| {
-            let site = &exchange.request.site;
-            *verdicts.entry(site.clone()).or_insert_with(|| self.sites.check(site).is_ok())
-        });
-        all
-    }
+/// The recorded requests whose site is still granted.
+pub fn granted_exchanges(page: &Page) -> Vec<Exchange> {
+    let mut all = page.memory.traffic().log.exchanges();
+    let mut verdicts = std::collections::HashMap::new();
+    all.retain(|exchange| {
+        let site = &exchange.request.site;
+        *verdicts.entry(site.clone()).or_insert_with(|| page.sites.check(site).is_ok())
+    });
+    all
+}
 
-    pub(super) fn redactor(&self, redact: bool, studied: &[Exchange]) -> Redactor {
-        let known = redact.then(|| {
-            let mut secrets = secrets_in(studied).found;
-            secrets.extend(
-                self.memory.traffic().typed_secrets.iter().filter(|typed| typed.len() >= MIN_TYPED_SECRET).cloned(),
-            );
-            let spellings = secrets.into_iter().flat_map(|secret| {
-                let form: String = url::form_urlencoded::byte_serialize(secret.as_bytes()).collect();
-                let json = serde_json::Value::from(&*secret).to_string();
-                [form.replace('+', "%20"), form, json[1..json.len() - 1].to_owned(), secret]
-            });
-            let spellings: std::collections::HashSet<_> = spellings.collect();
-            AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(spellings).expect("the secrets are few")
+pub fn redactor_for(page: &Page, redact: bool, studied: &[Exchange]) -> Redactor {
+    let known = redact.then(|| {
+        let mut secrets = secrets_in(studied).found;
+        secrets.extend(
+            page.memory.traffic().typed_secrets.iter().filter(|typed| typed.len() >= MIN_TYPED_SECRET).cloned(),
+        );
+        let spellings = secrets.into_iter().flat_map(|secret| {
+            let form: String = url::form_urlencoded::byte_serialize(secret.as_bytes()).collect();
+            let json = serde_json::Value::from(&*secret).to_string();
+            [form.replace('+', "%20"), form, json[1..json.len() - 1].to_owned(), secret]
         });
-        Redactor { known, sites: self.sites.clone() }
-    }
+        let spellings: std::collections::HashSet<_> = spellings.collect();
+        AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(spellings).expect("the secrets are few")
+    });
+    Redactor { known, sites: page.sites.clone() }
+}
 
-    /// [`Page::redactor`] for a reply that holds headers, and so cookies.
-    pub(super) fn header_redactor(&self, redact: bool, studied: &[Exchange]) -> Result<Redactor> {
-        if !redact {
-            self.sites.check_cookies()?;
-        }
-        Ok(self.redactor(redact, studied))
+/// [`redactor_for`] for a reply that holds headers, and so cookies.
+pub fn header_redactor(page: &Page, redact: bool, studied: &[Exchange]) -> Result<Redactor> {
+    if !redact {
+        page.sites.check_cookies()?;
     }
+    Ok(redactor_for(page, redact, studied))
 }
 
 fn secrets_in(exchanges: &[Exchange]) -> Masker {

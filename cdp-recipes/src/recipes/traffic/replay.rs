@@ -7,13 +7,15 @@ use tokio::time::Instant;
 use crate::base::address::resolve;
 use crate::base::error::{Code, Result};
 use crate::base::headers::{self, HeaderChanges};
+use crate::base::progress::Delivery;
 use crate::base::secrets::is_secret_header;
 use crate::driver::traffic::exchange::{Content, Exchange};
 use crate::driver::traffic::spool::{MAX_BODY_BYTES, TOO_LARGE};
-use crate::page::context::Call;
+use crate::page::context::Context;
 use crate::recipes::files::fetch::{Fetcher, Outgoing};
 use crate::recipes::traffic::mock::Payload;
 use crate::recipes::traffic::network::{DEFAULT_MAX_CHARS, Side, find};
+use crate::recipes::traffic::redact::{granted_exchanges, header_redactor};
 
 const STREAM_WAIT: std::time::Duration = std::time::Duration::from_secs(10);
 
@@ -96,41 +98,38 @@ fn recorded_body(recorded: &Exchange) -> Result<Vec<u8>> {
     }
 }
 
-impl Call {
-    /// Any answer is a success, whatever its status.
-    pub async fn replay(&self, request: Replay) -> Result<Replayed> {
-        let all = self.page.exchanges();
-        let recorded = find(&all, request.id)?;
-        let redactor = self.page.header_redactor(request.redact != Some(false), &all)?;
-        let outgoing = request.outgoing(recorded)?;
-        let frame = self.frame(&recorded.request.frame).ok().filter(|frame| self.check(frame).is_ok());
-        let began = Instant::now();
-        let mut fetcher = Fetcher::new(self, frame.unwrap_or_else(|| self.main_frame()), None, None);
-        let mut transfer = fetcher.fetch(outgoing).await?;
-        self.input_arrived(true);
-        let mut content = Content::default();
-        let is_stream = transfer.mime() == "text/event-stream";
-        while content.missing.is_none() {
-            let part = transfer.next_part();
-            let part =
-                if is_stream { tokio::time::timeout_at(began + STREAM_WAIT, part).await } else { Ok(part.await) };
-            match part {
-                Ok(part) => match part? {
-                    Some(bytes) => content.bytes.extend(bytes),
-                    None => break,
-                },
-                Err(_) => content.missing = Some("the stream was still open after ten seconds"),
-            }
-            if content.bytes.len() > MAX_BODY_BYTES {
-                content.missing = Some(TOO_LARGE);
-            }
+/// Any answer is a success, whatever its status.
+pub async fn replay(cx: &Context, request: Replay) -> Result<Replayed> {
+    let all = granted_exchanges(cx.page());
+    let recorded = find(&all, request.id)?;
+    let redactor = header_redactor(cx.page(), request.redact != Some(false), &all)?;
+    let outgoing = request.outgoing(recorded)?;
+    let frame = cx.frame(&recorded.request.frame).ok().filter(|frame| cx.check(frame).is_ok());
+    let began = Instant::now();
+    let mut fetcher = Fetcher::new(cx, frame.unwrap_or_else(|| cx.main_frame()), None, None);
+    let mut transfer = fetcher.fetch(outgoing).await?;
+    cx.learn(Delivery::Arrived);
+    let mut content = Content::default();
+    let is_stream = transfer.mime() == "text/event-stream";
+    while content.missing.is_none() {
+        let part = transfer.next_part();
+        let part = if is_stream { tokio::time::timeout_at(began + STREAM_WAIT, part).await } else { Ok(part.await) };
+        match part {
+            Ok(part) => match part? {
+                Some(bytes) => content.bytes.extend(bytes),
+                None => break,
+            },
+            Err(_) => content.missing = Some("the stream was still open after ten seconds"),
         }
-        let (url, max_chars) = (transfer.url.as_str(), request.max_chars.unwrap_or(DEFAULT_MAX_CHARS));
-        Ok(Replayed {
-            url: redactor.url(url),
-            status: transfer.head.status,
-            ms: began.elapsed().as_millis() as u64,
-            response: Side::of(url, &transfer.head.headers, content, &redactor, max_chars),
-        })
+        if content.bytes.len() > MAX_BODY_BYTES {
+            content.missing = Some(TOO_LARGE);
+        }
     }
+    let (url, max_chars) = (transfer.url.as_str(), request.max_chars.unwrap_or(DEFAULT_MAX_CHARS));
+    Ok(Replayed {
+        url: redactor.url(url),
+        status: transfer.head.status,
+        ms: began.elapsed().as_millis() as u64,
+        response: Side::of(url, &transfer.head.headers, content, &redactor, max_chars),
+    })
 }

@@ -236,7 +236,7 @@ impl Browsers {
 
 /// What is remembered of an extension whose browser is connected by its port too.
 #[derive(Clone, Deserialize, Serialize, PartialEq)]
-pub(super) struct Twin {
+pub struct Twin {
     pub port: String,
     pub permissions: Arc<Permissions>,
 }

@@ -149,7 +149,10 @@ impl Connection {
                 let mut sink = std::pin::pin!(sink);
                 let _ = sink.send_all(&mut futures::stream::poll_fn(|cx| queue.poll_recv(cx)).map(Ok)).await;
             };
-            let read = stream.for_each(async |text| this.receive(&text));
+            let read = stream.for_each(async |text| {
+                // A listener's fault costs one message, and not the link that every tab shares.
+                let _ = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| this.receive(&text)));
+            });
             tokio::select! { () = write => {}, () = read => {}, () = this.closed() => {} }
             this.close();
         });

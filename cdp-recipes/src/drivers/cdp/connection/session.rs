@@ -112,6 +112,7 @@ impl Session {
         word: fn(Refusal) -> Error,
         then: impl FnOnce(Result<&str>) + Send + 'static,
     ) {
+        tracing::debug!(method);
         let (shared, address) = (&self.connection.0, &self.address);
         let params = to_raw_value(&params).expect("commands are plain data");
         let full = || Code::QueueFull.error("The browser has too many commands unanswered.");

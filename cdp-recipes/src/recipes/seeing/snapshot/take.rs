@@ -4,13 +4,16 @@ use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use tokio::time::timeout_at;
 
 use crate::base::error::{Code, Result};
 use crate::base::geometry::Rect;
-use crate::element::locate::{Purpose, Target};
-use crate::page::context::Call;
+use crate::driver::state::TabState;
+use crate::element::locate::{Purpose, Target, locate};
+use crate::page::context::Context;
+use crate::page::settle::Followed;
 use crate::page::views::{Base, Line, Style, View};
-use crate::recipes::seeing::snapshot::tree::{self, Marks};
+use crate::recipes::seeing::snapshot::tree::{self, Marks, walk_page};
 use crate::recipes::seeing::snapshot::{budget, diff, render};
 
 const DEFAULT_MAX_TOKENS: usize = 4000;
@@ -64,114 +67,113 @@ pub struct Hits {
     truncated: bool,
 }
 
-impl View {
-    fn part(&mut self, lines: Arc<[Line]>, from: usize, max_tokens: usize) -> Taken {
-        let (mut snapshot, next) = budget::take(&lines, from, max_tokens);
-        let cursor = next.map(|next| {
-            let serial = self
-                .paged
-                .as_ref()
-                .filter(|(_, paged)| Arc::ptr_eq(paged, &lines))
-                .map_or(self.used, |(serial, _)| *serial);
-            let cursor = format!("{serial}-{next}");
-            snapshot +=
-                &format!("\n(cut: {} more lines. Go on with cursor {cursor}, or use find.)", lines.len() - next);
-            self.paged = Some((serial, lines.clone()));
-            cursor
-        });
-        if snapshot.is_empty() {
-            snapshot = "(empty page)".into();
-        }
-        Taken { snapshot, incremental: false, truncated: cursor.is_some(), cursor }
+fn part(view: &mut View, lines: Arc<[Line]>, from: usize, max_tokens: usize) -> Taken {
+    let (mut snapshot, next) = budget::take(&lines, from, max_tokens);
+    let cursor = next.map(|next| {
+        let serial = view
+            .paged
+            .as_ref()
+            .filter(|(_, paged)| Arc::ptr_eq(paged, &lines))
+            .map_or(view.used, |(serial, _)| *serial);
+        let cursor = format!("{serial}-{next}");
+        snapshot += &format!("\n(cut: {} more lines. Go on with cursor {cursor}, or use find.)", lines.len() - next);
+        view.paged = Some((serial, lines.clone()));
+        cursor
+    });
+    if snapshot.is_empty() {
+        snapshot = "(empty page)".into();
     }
+    Taken { snapshot, incremental: false, truncated: cursor.is_some(), cursor }
 }
 
-impl Call {
-    fn view<T>(&self, work: impl FnOnce(&mut View) -> T) -> T {
-        work(self.page.memory.views.lock().unwrap().of(&self.terms.reader))
-    }
+fn with_view<T>(cx: &Context, work: impl FnOnce(&mut View) -> T) -> T {
+    work(cx.page().memory.views.lock().unwrap().of(cx.reader()))
+}
 
-    pub async fn snapshot(&self, request: Snapshot) -> Result<Taken> {
-        let max_tokens = request.max_tokens.unwrap_or(DEFAULT_MAX_TOKENS);
-        let style = Style { interactive: request.interactive, boxes: request.boxes };
-        if let Some(cursor) = &request.cursor {
-            return self
-                .view(|view| {
-                    let (serial, from) = cursor
-                        .split_once('-')
-                        .and_then(|(serial, from)| Some((serial.parse::<u64>().ok()?, from.parse::<usize>().ok()?)))?;
-                    let (_, lines) =
-                        view.paged.clone().filter(|(paged, lines)| *paged == serial && from < lines.len())?;
-                    Some(view.part(lines, from, max_tokens))
-                })
-                .ok_or_else(|| {
-                    Code::InvalidRequest
-                        .error("That cursor is not from the latest snapshot.")
-                        .with_hint("Take a snapshot with `full`.")
-                });
-        }
-        if request.target.is_given() || request.target.frame_id.is_some_and(|id| id > 0) {
-            let nodes = match request.target.is_given() {
-                true => tree::marked_subtree(
-                    self.tree(None, &Marks::Element(self.locate(&request.target).await?), style.boxes).await?,
-                ),
-                false => {
-                    self.tree(self.frames_in_reach(request.target.frame_id)?.first(), &Marks::None, style.boxes).await?
-                }
-            };
-            return Ok(self.view(|view| view.part(render::lines(&nodes, style).into(), 0, max_tokens)));
-        }
-        self.page_snapshot(style, max_tokens, request.full).await
-    }
-
-    async fn page_snapshot(&self, style: Style, max_tokens: usize, full: bool) -> Result<Taken> {
-        let (document, nodes) = self
-            .across_navigation(async || {
-                Ok((self.main_frame().document, self.tree(None, &Marks::None, style.boxes).await?))
-            })
-            .await?;
-        let lines: Arc<[Line]> = render::lines(&nodes, style).into();
-        let base = self.view(|view| {
-            view.base.replace(Base { document: document.clone(), style, max_tokens, lines: lines.clone() })
-        });
-        let comparable = base
-            .filter(|base| !full && base.document == document && base.style == style && base.max_tokens == max_tokens);
-        let changes = comparable.and_then(|base| diff::changes(&base.lines, &lines));
-        Ok(match changes.filter(|changes| max_tokens == 0 || budget::tokens(changes) <= max_tokens) {
-            Some(snapshot) => Taken { snapshot, incremental: true, truncated: false, cursor: None },
-            None => self.view(|view| view.part(lines, 0, max_tokens)),
+pub async fn snapshot(cx: &Context, request: Snapshot) -> Result<Taken> {
+    let max_tokens = request.max_tokens.unwrap_or(DEFAULT_MAX_TOKENS);
+    let style = Style { interactive: request.interactive, boxes: request.boxes };
+    if let Some(cursor) = &request.cursor {
+        return with_view(cx, |view| {
+            let (serial, from) = cursor
+                .split_once('-')
+                .and_then(|(serial, from)| Some((serial.parse::<u64>().ok()?, from.parse::<usize>().ok()?)))?;
+            let (_, lines) = view.paged.clone().filter(|(paged, lines)| *paged == serial && from < lines.len())?;
+            Some(part(view, lines, from, max_tokens))
         })
+        .ok_or_else(|| {
+            Code::InvalidRequest
+                .error("That cursor is not from the latest snapshot.")
+                .with_hint("Take a snapshot with `full`.")
+        });
     }
+    if request.target.is_given() || request.target.frame_id.is_some_and(|id| id > 0) {
+        let nodes = match request.target.is_given() {
+            true => tree::marked_subtree(
+                walk_page(cx, None, &Marks::Element(locate(cx, &request.target).await?), style.boxes).await?,
+            ),
+            false => {
+                walk_page(cx, cx.frames_in_reach(request.target.frame_id)?.first(), &Marks::None, style.boxes).await?
+            }
+        };
+        return Ok(with_view(cx, |view| part(view, render::lines(&nodes, style).into(), 0, max_tokens)));
+    }
+    page_snapshot(cx, style, max_tokens, request.full).await
+}
 
-    /// What changed since the reader's last snapshot, if it holds one.
-    pub(crate) async fn changes(&self) -> Result<Option<String>> {
-        let Some(base) = self.view(|view| view.base.clone()) else { return Ok(None) };
-        Ok(Some(self.page_snapshot(base.style, base.max_tokens, false).await?.snapshot))
-    }
+async fn page_snapshot(cx: &Context, style: Style, max_tokens: usize, full: bool) -> Result<Taken> {
+    let (document, nodes) = cx
+        .across_navigation(async || {
+            Ok((cx.main_frame().document, walk_page(cx, None, &Marks::None, style.boxes).await?))
+        })
+        .await?;
+    let lines: Arc<[Line]> = render::lines(&nodes, style).into();
+    let base = with_view(cx, |view| {
+        view.base.replace(Base { document: document.clone(), style, max_tokens, lines: lines.clone() })
+    });
+    let comparable =
+        base.filter(|base| !full && base.document == document && base.style == style && base.max_tokens == max_tokens);
+    let changes = comparable.and_then(|base| diff::changes(&base.lines, &lines));
+    Ok(match changes.filter(|changes| max_tokens == 0 || budget::tokens(changes) <= max_tokens) {
+        Some(snapshot) => Taken { snapshot, incremental: true, truncated: false, cursor: None },
+        None => with_view(cx, |view| part(view, lines, 0, max_tokens)),
+    })
+}
 
-    pub async fn find(&self, find: Find) -> Result<Hits> {
-        let target = Target { text: find.text, role: find.role, name: find.name, ..Target::default() };
-        if !target.is_given() {
-            return Err(Code::MissingClickTarget
-                .error("There is nothing to find.")
-                .with_hint("Pass text, or role and name."));
-        }
-        let marks = Marks::Query(target.query(Purpose::Any)?);
-        let nodes = self.across_navigation(|| self.tree(None, &marks, false)).await?;
-        let (count, limit) = (nodes.iter().filter(|node| node.marked).count(), find.limit.unwrap_or(20));
-        let lines = render::lines(&tree::marked_in_context(nodes, limit), Style::default());
-        let (mut snapshot, rest) = budget::take(&lines, 0, 4 * DEFAULT_MAX_TOKENS);
-        if count == 0 {
-            snapshot = format!("(nothing matches {})", target.describe());
-        } else if count > limit {
-            snapshot += &format!("\n(the first {limit} hits; narrow the search or raise limit)");
-        }
-        Ok(Hits { snapshot, count, truncated: count > limit || rest.is_some() })
+/// What the call set off. With `with_changes`, and where the reader holds a snapshot, also what changed since that.
+pub async fn followed(cx: &Context, with_changes: bool) -> Followed {
+    let mut followed = cx.followed();
+    let is_due = with_changes && !cx.page().look(TabState::leaving);
+    if let Some(base) = is_due.then(|| with_view(cx, |view| view.base.clone())).flatten() {
+        // The action has happened, so a snapshot that fails must not fail it.
+        let taken = timeout_at(cx.deadline(), page_snapshot(cx, base.style, base.max_tokens, false)).await;
+        followed.changes = taken.ok().and_then(Result::ok).map(|taken| taken.snapshot);
     }
+    followed
+}
 
-    /// Each ref with its place in the viewport.
-    pub(crate) async fn ref_boxes(&self) -> Result<Vec<(u64, Rect)>> {
-        let nodes = self.tree(None, &Marks::None, true).await?;
-        Ok(nodes.into_iter().filter_map(|node| node.reference.zip(node.rect)).collect())
+pub async fn find(cx: &Context, find: Find) -> Result<Hits> {
+    let target = Target { text: find.text, role: find.role, name: find.name, ..Target::default() };
+    if !target.is_given() {
+        return Err(Code::MissingClickTarget
+            .error("There is nothing to find.")
+            .with_hint("Pass text, or role and name."));
     }
+    let marks = Marks::Query(target.query(Purpose::Any)?);
+    let nodes = cx.across_navigation(|| walk_page(cx, None, &marks, false)).await?;
+    let (count, limit) = (nodes.iter().filter(|node| node.marked).count(), find.limit.unwrap_or(20));
+    let lines = render::lines(&tree::marked_in_context(nodes, limit), Style::default());
+    let (mut snapshot, rest) = budget::take(&lines, 0, 4 * DEFAULT_MAX_TOKENS);
+    if count == 0 {
+        snapshot = format!("(nothing matches {})", target.describe());
+    } else if count > limit {
+        snapshot += &format!("\n(the first {limit} hits; narrow the search or raise limit)");
+    }
+    Ok(Hits { snapshot, count, truncated: count > limit || rest.is_some() })
+}
+
+/// Each ref with its place in the viewport.
+pub async fn ref_boxes(cx: &Context) -> Result<Vec<(u64, Rect)>> {
+    let nodes = walk_page(cx, None, &Marks::None, true).await?;
+    Ok(nodes.into_iter().filter_map(|node| node.reference.zip(node.rect)).collect())
 }

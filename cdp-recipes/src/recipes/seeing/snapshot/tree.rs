@@ -9,7 +9,8 @@ use crate::base::error::Result;
 use crate::base::geometry::Rect;
 use crate::driver::events::Frame;
 use crate::driver::traits::Hidden;
-use crate::page::context::Call;
+use crate::page::context::Context;
+use crate::page::functions::PageFn;
 use crate::page::refs::{Element, Handle};
 
 #[derive(Clone, Debug, Default)]
@@ -44,87 +45,81 @@ struct Walked {
     ids: Vec<u64>,
 }
 
-impl Call {
-    /// From this frame down, or from the main one.
-    pub(super) async fn tree(&self, root: Option<&Frame>, marks: &Marks, boxes: bool) -> Result<Vec<Node>> {
-        let mut frames = self.frames_in_reach(None)?;
-        if let Marks::Element(element) = marks {
-            // First, so that a stale ref fails the call.
-            frames.sort_by_key(|frame| frame.key != element.frame.key);
-        }
-        let walked = self.in_frames(&frames, |frame| self.walk(frame, marks, boxes));
-        let mut walked =
-            walked.await?.into_iter().map(|(frame, walked)| (frame.key.clone(), (frame, walked))).collect();
-        self.page.look(|state| self.page.memory.refs.lock().unwrap().prune(state));
-        let mut nodes = Vec::new();
-        self.graft(&root.cloned().unwrap_or_else(|| self.main_frame()).key, &mut walked, &Node::default(), &mut nodes);
-        Ok(nodes)
+/// From this frame down, or from the main one.
+pub async fn walk_page(cx: &Context, root: Option<&Frame>, marks: &Marks, boxes: bool) -> Result<Vec<Node>> {
+    cx.step("taking a snapshot");
+    let mut frames = cx.frames_in_reach(None)?;
+    if let Marks::Element(element) = marks {
+        // First, so that a stale ref fails the call.
+        frames.sort_by_key(|frame| frame.key != element.frame.key);
     }
+    let walked = cx.in_frames(&frames, |frame| walk_frame(cx, frame, marks, boxes));
+    let mut walked = walked.await?.into_iter().map(|(frame, walked)| (frame.key.clone(), (frame, walked))).collect();
+    cx.page().look(|state| cx.page().memory.refs.lock().unwrap().prune(state));
+    let mut nodes = Vec::new();
+    graft(cx, &root.cloned().unwrap_or_else(|| cx.main_frame()).key, &mut walked, &Node::default(), &mut nodes);
+    Ok(nodes)
+}
 
-    async fn walk(&self, frame: &Frame, marks: &Marks, boxes: bool) -> Result<Walked> {
-        let mut args = json!({ "marked": [], "boxes": boxes });
-        match marks {
-            Marks::Element(element) if element.frame.key == frame.key => args["marked"] = json!([element.handle]),
-            Marks::Query(query) => args["query"] = query.clone(),
-            _ => {}
-        }
-        self.link_children(frame).await?;
-        // As a rule there is nothing new to reveal, so a walk that costs little goes along.
-        let hopeful = async {
-            let Marks::None = marks else { return Ok(None) };
-            self.js(frame, "walkIfQuick", args.clone()).await
-        };
-        match tokio::try_join!(biased; self.reveal(frame, Hidden::RootsAndListeners), hopeful)? {
-            (false, Some(walked)) => Ok(walked),
-            _ => self.js(frame, "walk", args).await,
-        }
+async fn walk_frame(cx: &Context, frame: &Frame, marks: &Marks, boxes: bool) -> Result<Walked> {
+    let mut args = json!({ "marked": [], "boxes": boxes });
+    match marks {
+        Marks::Element(element) if element.frame.key == frame.key => args["marked"] = json!([element.handle]),
+        Marks::Query(query) => args["query"] = query.clone(),
+        _ => {}
     }
+    cx.link_children(frame).await?;
+    // As a rule there is nothing new to reveal, so a walk that costs little goes along.
+    let hopeful = async {
+        let Marks::None = marks else { return Ok(None) };
+        cx.js(frame, PageFn::WalkIfQuick, args.clone()).await
+    };
+    match tokio::try_join!(biased; cx.reveal(frame, Hidden::RootsAndListeners), hopeful)? {
+        (false, Some(walked)) => Ok(walked),
+        _ => cx.js(frame, PageFn::Walk, args).await,
+    }
+}
 
-    /// `under` gives the depth and the origin of the frame's rows.
-    fn graft(&self, key: &str, walked: &mut HashMap<String, (&Frame, Walked)>, under: &Node, nodes: &mut Vec<Node>) {
-        let Some((frame, Walked { epoch, rows, cut, .. })) = walked.remove(key) else { return };
-        let origin = under.rect.unwrap_or_default();
-        for Row(depth, role, name, id, states, value, rect, marked) in rows {
-            let reference =
-                (id != 0).then(|| self.page.memory.refs.lock().unwrap().number(frame, Handle { id, epoch }));
-            let rect = rect.map(|[x, y, width, height]| Rect { x: origin.x + x, y: origin.y + y, width, height });
-            let mut node = Node { depth: under.depth + depth, role, name, reference, states, value, rect, marked };
-            if node.role != "iframe" {
-                nodes.push(node);
-                continue;
-            }
-            let child = std::mem::take(&mut node.value);
-            if !walked.contains_key(&child) {
-                node.states += &self.why_not_walked(&child);
-            }
-            let inside = Node { depth: node.depth + 1, rect, ..Node::default() };
+/// `under` gives the depth and the origin of the frame's rows.
+fn graft(cx: &Context, key: &str, walked: &mut HashMap<String, (&Frame, Walked)>, under: &Node, nodes: &mut Vec<Node>) {
+    let Some((frame, Walked { epoch, rows, cut, .. })) = walked.remove(key) else { return };
+    let origin = under.rect.unwrap_or_default();
+    for Row(depth, role, name, id, states, value, rect, marked) in rows {
+        let reference = (id != 0).then(|| cx.page().memory.refs.lock().unwrap().number(frame, Handle { id, epoch }));
+        let rect = rect.map(|[x, y, width, height]| Rect { x: origin.x + x, y: origin.y + y, width, height });
+        let mut node = Node { depth: under.depth + depth, role, name, reference, states, value, rect, marked };
+        if node.role != "iframe" {
             nodes.push(node);
-            self.graft(&child, walked, &inside, nodes);
+            continue;
         }
-        if cut {
-            let value = "(The page has more nodes than a snapshot can hold.)".into();
-            nodes.push(Node { depth: under.depth, role: "text".into(), value, ..Node::default() });
+        let child = std::mem::take(&mut node.value);
+        if !walked.contains_key(&child) {
+            node.states += &why_not_walked(cx, &child);
         }
+        let inside = Node { depth: node.depth + 1, rect, ..Node::default() };
+        nodes.push(node);
+        graft(cx, &child, walked, &inside, nodes);
     }
+    if cut {
+        let value = "(The page has more nodes than a snapshot can hold.)".into();
+        nodes.push(Node { depth: under.depth, role: "text".into(), value, ..Node::default() });
+    }
+}
 
-    fn why_not_walked(&self, key: &str) -> String {
-        self.page.look(|state| match state.frame(key) {
-            Some(frame) if self.page.check_frame(state, frame).is_err() => {
-                format!(" [not granted: {}]", self.page.show(state, frame))
-            }
-            _ => " [not loaded]".into(),
-        })
-    }
+fn why_not_walked(cx: &Context, key: &str) -> String {
+    cx.page().look(|state| match state.frame(key) {
+        Some(frame) if cx.page().check_frame(state, frame).is_err() => {
+            format!(" [not granted: {}]", cx.page().show(state, frame))
+        }
+        _ => " [not loaded]".into(),
+    })
+}
 
-    /// Lasting refs for elements that a page function found.
-    pub(crate) async fn refs_for(&self, frame: &Frame, handles: &[Handle]) -> Result<Vec<Option<String>>> {
-        let Walked { epoch, ids, .. } = self.js(frame, "walk", json!({ "marked": handles, "idsOnly": true })).await?;
-        let mut refs = self.page.memory.refs.lock().unwrap();
-        Ok(ids
-            .into_iter()
-            .map(|id| (id != 0).then(|| format!("e{}", refs.number(frame, Handle { id, epoch }))))
-            .collect())
-    }
+/// Lasting refs for elements that a page function found.
+pub async fn refs_for(cx: &Context, frame: &Frame, handles: &[Handle]) -> Result<Vec<Option<String>>> {
+    let Walked { epoch, ids, .. } = cx.js(frame, PageFn::Walk, json!({ "marked": handles, "idsOnly": true })).await?;
+    let mut refs = cx.page().memory.refs.lock().unwrap();
+    Ok(ids.into_iter().map(|id| (id != 0).then(|| format!("e{}", refs.number(frame, Handle { id, epoch })))).collect())
 }
 
 /// The index after the last descendant of the node at `at`.

@@ -1,0 +1,113 @@
+//! The functions of `js/api.js` that a recipe may call, as names that the compiler checks.
+//!
+//! Those that give input are left out on purpose: only the gate reaches them.
+
+macro_rules! functions {
+    ($($variant:ident $name:literal)*) => {
+        #[derive(Clone, Copy)]
+        pub enum PageFn { $($variant),* }
+
+        impl PageFn {
+            #[cfg(test)]
+            const ALL: &[Self] = &[$(Self::$variant),*];
+
+            pub fn name(self) -> &'static str {
+                match self { $(Self::$variant => $name),* }
+            }
+        }
+    };
+}
+
+functions! {
+    Aim "aim"
+    AimAtField "aimAtField"
+    AimAtPoint "aimAtPoint"
+    AimKeys "aimKeys"
+    AimSynthetic "aimSynthetic"
+    AreOneElement "areOneElement"
+    BaseAddress "baseAddress"
+    Blocker "blocker"
+    Box "box"
+    BringIntoView "bringIntoView"
+    CatchPopups "catchPopups"
+    CheckFileInput "checkFileInput"
+    CountShown "countShown"
+    DescribeField "describeField"
+    EndFetch "endFetch"
+    Epoch "epoch"
+    FindOption "findOption"
+    FindScroller "findScroller"
+    FocusField "focusField"
+    FocusFor "focusFor"
+    Focused "focused"
+    FrameAt "frameAt"
+    FrameBox "frameBox"
+    FrameInfo "frameInfo"
+    Highlight "highlight"
+    HistoryKey "historyKey"
+    Identity "identity"
+    InputSoFar "inputSoFar"
+    Inspect "inspect"
+    IsMac "isMac"
+    Links "links"
+    ListGone "listGone"
+    ListTools "listTools"
+    Locate "locate"
+    Mark "mark"
+    Media "media"
+    NextChange "nextChange"
+    NextFrame "nextFrame"
+    NoteArrangement "noteArrangement"
+    OutOfFrame "outOfFrame"
+    Portraits "portraits"
+    PrepareList "prepareList"
+    PressedByKeys "pressedByKeys"
+    QuietMs "quietMs"
+    RadioInGroup "radioInGroup"
+    Read "read"
+    ReadFetch "readFetch"
+    ReadField "readField"
+    Rearranged "rearranged"
+    RequireValidForm "requireValidForm"
+    ScrollList "scrollList"
+    ScrollState "scrollState"
+    ScrollStep "scrollStep"
+    ScrollToText "scrollToText"
+    SelectedNative "selectedNative"
+    Settle "settle"
+    ShowsChoice "showsChoice"
+    StagePart "stagePart"
+    Status "status"
+    StopWatchingInput "stopWatchingInput"
+    Storage "storage"
+    StrayFrames "strayFrames"
+    Submitter "submitter"
+    TextOfHtml "textOfHtml"
+    Title "title"
+    TwoFrames "twoFrames"
+    Unstage "unstage"
+    UnveilFrames "unveilFrames"
+    UploadWay "uploadWay"
+    UseAgentsClipboard "useAgentsClipboard"
+    VeilFrames "veilFrames"
+    Viewport "viewport"
+    Walk "walk"
+    WalkIfQuick "walkIfQuick"
+}
+
+#[cfg(test)]
+mod tests {
+    use super::PageFn;
+
+    #[test]
+    fn each_is_in_the_page_scripts_and_none_gives_input() {
+        let api = include_str!("../../js/api.js");
+        let table = |name: &str| -> Vec<_> {
+            let body = api.split_once(&format!("const {name} = {{")).unwrap().1.split_once("\n};").unwrap().0;
+            body.split(|sign: char| !sign.is_alphanumeric()).collect()
+        };
+        for name in PageFn::ALL.iter().map(|function| function.name()) {
+            assert!(table("FUNCTIONS").contains(&name) && !table("INPUT").contains(&name), "{name}");
+        }
+    }
+}
