@@ -22,6 +22,8 @@ pub enum Capability {
     Capture,
     /// Sees and steers requests, and hears the console.
     Network,
+    /// Answers, changes or blocks the page's requests.
+    Mocks,
     /// Holds a dialog open until it is answered.
     Dialogs,
     /// Gives input that the page cannot tell from a person's.
@@ -43,7 +45,7 @@ impl DriverKind {
         use Capability::*;
         match self {
             Self::Cdp => true,
-            Self::Bidi => !matches!(capability, RawCdp | ResetHistory | StableFrameNames),
+            Self::Bidi => !matches!(capability, Mocks | RawCdp | ResetHistory | StableFrameNames),
             Self::Scripting => capability == StableFrameNames,
         }
     }

@@ -5,24 +5,15 @@ use std::sync::Arc;
 use cdp_recipes::{Error, Result};
 use tokio::time::{Instant, timeout_at};
 
-use crate::access::marks::NEEDS_THE_PERSON;
+use crate::access::grant::Access;
+use crate::access::marks::Activity;
+use crate::base::cleanup::Cleanup;
 use crate::base::secret::random_hex;
-use crate::pipeline::work::Work;
 use crate::policy::address;
 use crate::state::questions::Ask;
 use crate::state::tabs::chosen::Chosen;
 
-/// Ends the mark however the wait ends.
-struct Calling(Arc<Work>, Chosen);
-
-impl Drop for Calling {
-    fn drop(&mut self) {
-        let (work, chosen) = (self.0.again(), self.1.clone());
-        tokio::spawn(async move { work?.unmark(&chosen).await });
-    }
-}
-
-impl Work {
+impl Access {
     /// Gives the person's yes or no, or None when time has run out.
     pub async fn ask_the_person(
         self: &Arc<Self>,
@@ -33,11 +24,13 @@ impl Work {
         let site = address::outline(&self.enter(chosen).await?.url);
         let ask =
             Ask { id: random_hex(3), kind, agent: self.agent().into(), tab_id: chosen.tab.id, site, text: text.into() };
-        let _calling = Calling(self.clone(), chosen.clone());
+        let (access, marked) = (self.clone(), chosen.clone());
+        let _unmark = Cleanup::new(async move { access.again().unmark(&marked).await });
+        self.progress.step("waiting for the person");
         let lasts = self.deadline.saturating_duration_since(Instant::now());
         let call = async {
             let words = format!("{} needs you: {text:.60}", self.agent());
-            let _ = self.mark(chosen, &words, lasts, Some(NEEDS_THE_PERSON)).await;
+            let _ = self.again().mark(chosen, &words, lasts, Activity::NeedsThePerson).await;
             // The person's own file chooser must open.
             chosen.tab.page().inspect(|page| page.rest());
             std::future::pending().await

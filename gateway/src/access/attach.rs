@@ -3,16 +3,17 @@
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
-use cdp_recipes::{Code, DriverKind, Error, Page, Result, Settings, Sites};
+use cdp_recipes::{Capability, Code, Error, Page, Result, Settings, Sites};
 use futures::future::BoxFuture;
 use tokio::time::{Instant, sleep_until, timeout};
 
-use crate::pipeline::effects::Around;
-use crate::pipeline::work::Work;
+use crate::access::grant::Access;
+use crate::base::cleanup::Cleanup;
 use crate::policy::address;
 use crate::state::browsers::browser::Browser;
 use crate::state::browsers::link::{Driven, Driving, Listing};
 use crate::state::tabs::chosen::Chosen;
+use crate::state::tabs::tab::AttachedPage;
 
 /// An animated page costs a third of a core while awake, and waking takes two frames.
 const REST_AFTER: Duration = Duration::from_secs(3);
@@ -102,27 +103,38 @@ fn discarded() -> Error {
     Code::TabDiscarded.error("The browser has discarded this tab to save memory.")
 }
 
-impl Work {
+impl Access {
     /// The tab's page, once grant and claim allow it. A tab that they refuse is never attached.
     pub async fn page(self: &Arc<Self>, chosen: &Chosen) -> Result<Arc<Page>> {
+        self.progress.step("attaching to the tab");
+        chosen.tab.attachment.settled().await;
         let page = match chosen.tab.live_page(&chosen.browser) {
-            Some(page) if page.driver_kind() == chosen.browser.link.driver() => page,
-            // What kept the debugger out may have gone.
-            Some(page) if !chosen.tab.drops.is_spent() => match chosen.browser.link.attach(&chosen.tab.key()).await {
-                Ok(trial) => {
-                    trial.detach().await;
-                    self.attach(chosen).await?
-                }
-                Err(_) => page,
-            },
-            Some(page) => page,
-            None => self.attach(chosen).await?,
+            Some(page)
+                if page.driver_kind() == chosen.browser.link.driver() || !self.takes_debugger_again(chosen).await? =>
+            {
+                page
+            }
+            _ => self.attach(chosen).await?,
         };
-        if page.driver_kind() == DriverKind::Scripting {
+        if !page.driver_kind().has(Capability::Lifecycle) {
             check_without_debugger(&self.enter(chosen).await?)?;
         }
         self.permit(chosen, &page.shown_url(), page.check_site())?;
         Ok(page)
+    }
+
+    /// Whether what kept the debugger out has gone.
+    async fn takes_debugger_again(&self, chosen: &Chosen) -> Result<bool> {
+        if chosen.tab.drops.is_spent() {
+            return Ok(false);
+        }
+        self.enter(chosen).await?;
+        let (link, key) = (chosen.browser.link.clone(), chosen.tab.key());
+        let trial = async move {
+            link.attach(&key).await?.detach().await;
+            Ok::<_, Error>(())
+        };
+        Ok(Cleanup::new(trial).run().await.is_ok())
     }
 
     async fn attach(self: &Arc<Self>, chosen: &Chosen) -> Result<Arc<Page>> {
@@ -146,16 +158,24 @@ impl Work {
         settings.record = tab.opener().is_some();
         let sites = Arc::new(TabSites { browser: Arc::downgrade(browser), opened_by_agent: tab.opener().is_some() });
         let driving = Driving { memory: tab.memory.clone(), sites, settings };
-        // In a task of its own, so that a call that is abandoned leaves no session without a keeper.
-        let (work, chosen) = (self.clone(), chosen.clone());
-        let attaching = tokio::spawn(async move {
-            let page = drive(&chosen, driving).await?;
-            let page = Arc::new(page);
-            chosen.tab.set_page(page.clone(), &chosen.browser);
-            tokio::spawn(work.keep(chosen, page.clone()));
-            Ok(page)
-        });
-        attaching.await.map_err(|cause| Code::Internal.error(cause.to_string()))?
+        loop {
+            let (access, driven, kept, driving) = (self.again(), chosen.clone(), chosen.clone(), driving.clone());
+            let connect = async move {
+                Ok(AttachedPage {
+                    page: Arc::new(drive(&driven, driving).await?),
+                    browser: Arc::downgrade(&driven.browser),
+                })
+            };
+            let adopt = move |attached: AttachedPage| drop(tokio::spawn(access.keep(kept, attached.page)));
+            match tab.attachment.attach(connect, adopt).await {
+                // In short tries, so that a caller who gives up leaves no long one in the next call's way.
+                Err(error)
+                    if error.code == Code::TabUnresponsive
+                        && self.waits_out_hangs
+                        && Instant::now() < self.deadline => {}
+                attached => return attached.map(|attached| attached.page),
+            }
+        }
     }
 
     /// Between calls: opens the popups that come late, rests the page, and in the end detaches.
@@ -168,7 +188,7 @@ impl Work {
                 if !chosen.tab.page().is_some_and(|now| Arc::ptr_eq(&now, &page)) {
                     return;
                 }
-                self.open_popups(&chosen, &page, &mut Around::default()).await;
+                self.open_popups(&chosen, &page, Instant::now()).await;
                 chosen.tab.memory.keep_mocks_of(chosen.tab.owner().as_deref());
                 let is_needed = page.needs_debugger() || chosen.tab.is_held();
                 let is_stopped = self.gateway.switch.check().is_err() && chosen.tab.mark().is_none();

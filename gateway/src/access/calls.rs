@@ -3,32 +3,27 @@
 use std::sync::Arc;
 
 use cdp_recipes::{Call, Page, Result, Terms};
-use serde_json::json;
 use tokio::time::{Duration, Instant};
 
-use crate::access::choose::Choice;
+use crate::access::grant::Access;
+use crate::access::marks::Activity;
 use crate::base::config::Risk;
-use crate::pipeline::run::admit;
-use crate::pipeline::work::Work;
 use crate::policy::risk::RiskGuard;
-use crate::state::agents::Caller;
-use crate::state::gateway::Gateway;
 use crate::state::tabs::chosen::Chosen;
 
+const UNGUARDED: RiskGuard = RiskGuard { risk: Risk::Off, forced: false };
 const TURN_WAIT: Duration = Duration::from_secs(10);
 
-impl Work {
-    /// It has the reach of `url`: a granted tab, or the agent's own wherever that has gone.
-    pub fn for_raw_client(gateway: &Arc<Gateway>, caller: &Caller, choice: Choice) -> Result<Arc<Self>> {
-        let request = json!({ "tabId": choice.tab_id, "browser": choice.browser, "profile": choice.profile });
-        Ok(admit(gateway, caller, crate::actions::catalog::named("url")?, request)?.0)
+impl Access {
+    /// The terms that every call of this caller has.
+    pub fn terms(&self, deadline: Instant, guard: RiskGuard) -> Terms {
+        let mut terms = Terms::new(self.agent(), deadline, Arc::new(guard));
+        terms.clipboard = self.gateway.agents.clipboard(self.agent());
+        (terms.progress, terms.waits_out_hangs) = (self.progress.clone(), self.waits_out_hangs);
+        terms
     }
 
-    /// For the same caller, with a deadline that starts now.
-    pub fn again(&self) -> Result<Arc<Self>> {
-        Self::for_raw_client(&self.gateway, &self.caller, Choice::default())
-    }
-
+    /// It takes a turn only to attach.
     pub async fn raw_page(self: &Arc<Self>, chosen: &Chosen) -> Result<Arc<Page>> {
         chosen.tab.note_raw_call();
         let is_attached = chosen.tab.live_page(&chosen.browser).is_some();
@@ -36,10 +31,24 @@ impl Work {
         self.page(chosen).await
     }
 
+    /// It runs beside the tab's other calls, and its presses are not guarded.
     pub async fn raw_call(self: &Arc<Self>, chosen: &Chosen) -> Result<Call> {
-        let ungraded = Arc::new(RiskGuard { risk: Risk::Off, forced: false });
-        let mut terms = Terms::new(self.agent(), self.deadline, ungraded);
-        terms.clipboard = self.gateway.agents.clipboard(self.agent());
-        Ok(self.raw_page(chosen).await?.begin(terms))
+        Ok(self.raw_page(chosen).await?.begin(self.terms(self.deadline, UNGUARDED)))
+    }
+
+    /// Gives a tab that has just been opened its first page.
+    pub async fn first_call<T, Done>(
+        self: &Arc<Self>,
+        chosen: &Chosen,
+        load: impl FnOnce(Arc<Call>) -> Done,
+    ) -> Result<T>
+    where
+        Done: Future<Output = Result<T>>,
+    {
+        let _turn = chosen.tab.turn(self.deadline).await?;
+        let call = Arc::new(self.page(chosen).await?.begin(self.terms(self.deadline, UNGUARDED)));
+        let outcome = call.bounded(load(call.clone())).await;
+        self.mark_as_worked_in(&chosen.tab, &call, Activity::Reads);
+        outcome
     }
 }

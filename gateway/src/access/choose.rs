@@ -36,122 +36,124 @@ impl Choice {
     }
 }
 
-impl Gateway {
-    pub async fn browsers_for(&self, choice: &Choice) -> Result<Vec<Arc<Browser>>> {
-        self.browsers.fitting(choice.browser.as_deref(), choice.profile.as_deref()).await
-    }
+pub async fn browsers_for(gateway: &Gateway, choice: &Choice) -> Result<Vec<Arc<Browser>>> {
+    gateway.browsers.fitting(choice.browser.as_deref(), choice.profile.as_deref()).await
+}
 
-    /// Every tab of the browsers that fit, as it may be shown.
-    pub async fn shown_tabs(&self, choice: &Choice) -> Result<Vec<(Chosen, Listing, bool)>> {
-        let mut shown = Vec::new();
-        for browser in self.browsers_for(choice).await? {
-            for (tab, listing) in self.tabs.list(&browser).await? {
-                let chosen = Chosen::new(tab, browser.clone());
-                let (listing, granted) = chosen.shown(listing);
-                shown.push((chosen, listing, granted));
-            }
+/// Every tab of the browsers that fit, as it may be shown.
+pub async fn shown_tabs(gateway: &Gateway, choice: &Choice) -> Result<Vec<(Chosen, Listing, bool)>> {
+    let mut shown = Vec::new();
+    for browser in browsers_for(&gateway, choice).await? {
+        for (tab, listing) in gateway.tabs.list(&browser).await? {
+            let chosen = Chosen::new(tab, browser.clone());
+            let (listing, granted) = chosen.shown(listing);
+            shown.push((chosen, listing, granted));
         }
-        Ok(shown)
     }
+    Ok(shown)
+}
 
-    pub async fn choose(&self, choice: &Choice, agent: &str, writes: bool) -> Result<Chosen> {
-        let id = match (choice.tab_id, choice.matching.as_ref().or(choice.url.as_ref()), self.tabs.current(agent)) {
-            (Some(id), ..) | (None, None, Some(Current::Tab(id))) => id,
-            (None, Some(part), _) => return self.choose_by_address(choice, part, agent, writes).await,
-            (None, None, Some(Current::Follow)) => return self.front_tab(choice, agent).await,
-            (None, None, None) => {
-                self.browsers_for(choice).await?;
-                return Err(Code::MissingTarget.error("No tab was named, and this agent has no current tab."));
-            }
-        };
-        let tab = match self.tabs.by_id(id) {
-            Ok(tab) => tab,
-            Err(unknown) => return self.browsers_for(&Choice::default()).await.and(Err(unknown)),
-        };
-        let browser = self.browser_of(&tab).await?;
-        if !browser.fits(choice.browser.as_deref(), choice.profile.as_deref()) {
-            return Err(Code::NoTabMatched.error(format!("Tab {id} is in another browser or profile.")));
+pub async fn choose(gateway: &Gateway, choice: &Choice, agent: &str, writes: bool) -> Result<Chosen> {
+    let id = match (choice.tab_id, choice.matching.as_ref().or(choice.url.as_ref()), gateway.tabs.current(agent)) {
+        (Some(id), ..) | (None, None, Some(Current::Tab(id))) => id,
+        (None, Some(part), _) => return choose_by_address(&gateway, choice, part, agent, writes).await,
+        (None, None, Some(Current::Follow)) => return front_tab(&gateway, choice, agent).await,
+        (None, None, None) => {
+            browsers_for(&gateway, choice).await?;
+            return Err(Code::MissingTarget.error("No tab was named, and this agent has no current tab."));
         }
-        Ok(Chosen::new(tab, browser))
+    };
+    let tab = match gateway.tabs.by_id(id) {
+        Ok(tab) => tab,
+        Err(unknown) => return browsers_for(&gateway, &Choice::default()).await.and(Err(unknown)),
+    };
+    let browser = browser_of(&gateway, &tab).await?;
+    if !browser.fits(choice.browser.as_deref(), choice.profile.as_deref()) {
+        return Err(Code::NoTabMatched.error(format!("Tab {id} is in another browser or profile.")));
     }
+    Ok(Chosen::new(tab, browser))
+}
 
-    /// Listing a browser moves to it the tabs that were known by its other link.
-    pub async fn browser_of(&self, tab: &Tab) -> Result<Arc<Browser>> {
-        let id = tab.browser();
-        if let Some(browser) = self.browsers.connected().into_iter().find(|browser| browser.id == id) {
+/// Listing a browser moves to it the tabs that were known by its other link.
+pub async fn browser_of(gateway: &Gateway, tab: &Tab) -> Result<Arc<Browser>> {
+    let id = tab.browser();
+    if let Some(browser) = gateway.browsers.connected().into_iter().find(|browser| browser.id == id) {
+        return Ok(browser);
+    }
+    for browser in gateway.browsers.fitting(Some(&id), None).await? {
+        gateway.tabs.list(&browser).await?;
+        if browser.id == tab.browser() {
             return Ok(browser);
         }
-        for browser in self.browsers.fitting(Some(&id), None).await? {
-            self.tabs.list(&browser).await?;
-            if browser.id == tab.browser() {
-                return Ok(browser);
-            }
-        }
-        Err(gone(tab.id))
     }
+    Err(gone(tab.id))
+}
 
-    /// Of the browsers that fit, the one that the agent works in. A new agent must say which, unless only one of
-    /// them grants the address: each has other logins.
-    pub async fn own_browser(&self, choice: &Choice, agent: &str, url: Option<&str>) -> Result<Arc<Browser>> {
-        let is_named = choice.browser.is_some() || choice.profile.is_some();
-        if let Some(own) = self.agents.recent_browser(agent).filter(|_| !is_named) {
-            let away = |error: cdp_recipes::Error| match error.code {
-                Code::BrowserNotConnected => error
-                    .with_hint("The browser that you worked in is away. Wait for it, or name another as `browser`."),
-                _ => error,
-            };
-            return Ok(self.browsers.fitting(Some(&own), None).await.map_err(away)?.remove(0));
-        }
-        let mut browsers = self.browsers_for(choice).await?;
-        let of_current = match self.tabs.current(agent) {
-            Some(Current::Tab(id)) => self.tabs.by_id(id).ok().map(|tab| tab.browser()),
-            _ => None,
+/// Of the browsers that fit, the one that the agent works in. A new agent must say which, unless only one of
+/// them grants the address: each has other logins.
+pub async fn own_browser(gateway: &Gateway, choice: &Choice, agent: &str, url: Option<&str>) -> Result<Arc<Browser>> {
+    let is_named = choice.browser.is_some() || choice.profile.is_some();
+    if let Some(own) = gateway.agents.recent_browser(agent).filter(|_| !is_named) {
+        let away = |error: cdp_recipes::Error| match error.code {
+            Code::BrowserNotConnected => {
+                error.with_hint("The browser that you worked in is away. Wait for it, or name another as `browser`.")
+            }
+            _ => error,
         };
-        let own = of_current.or_else(|| self.agents.last_browser(agent));
-        let is_own = |browser: &Arc<Browser>| own.is_some() && browser.fits(own.as_deref(), None);
-        let grants = |browser: &Arc<Browser>| url.is_some_and(|url| browser.check(url).is_ok());
-        let best = browsers.iter().map(|browser| (is_own(browser), grants(browser))).max();
-        browsers.retain(|browser| Some((is_own(browser), grants(browser))) == best);
-        if browsers.len() > 1 {
+        return Ok(gateway.browsers.fitting(Some(&own), None).await.map_err(away)?.remove(0));
+    }
+    let mut browsers = browsers_for(&gateway, choice).await?;
+    let of_current = match gateway.tabs.current(agent) {
+        Some(Current::Tab(id)) => gateway.tabs.by_id(id).ok().map(|tab| tab.browser()),
+        _ => None,
+    };
+    let own = of_current.or_else(|| gateway.agents.last_browser(agent));
+    let is_own = |browser: &Arc<Browser>| own.is_some() && browser.fits(own.as_deref(), None);
+    let grants = |browser: &Arc<Browser>| url.is_some_and(|url| browser.check(url).is_ok());
+    let best = browsers.iter().map(|browser| (is_own(browser), grants(browser))).max();
+    browsers.retain(|browser| Some((is_own(browser), grants(browser))) == best);
+    if browsers.len() > 1 {
+        let candidates: Vec<_> =
+            browsers.iter().map(|browser| json!({ "browser": browser.id, "profile": browser.label() })).collect();
+        let error = Code::AmbiguousTab
+            .error(format!("{} browsers are connected, and you have worked in none.", browsers.len()));
+        return Err(error.with("candidates", candidates).with_hint("Pass one of them as `browser` or `profile`."));
+    }
+    Ok(browsers.remove(0))
+}
+
+pub async fn front_tab(gateway: &Gateway, choice: &Choice, agent: &str) -> Result<Chosen> {
+    let browser = own_browser(&gateway, choice, agent, None).await?;
+    let key = browser.link.front_key().await?;
+    let front = gateway.tabs.list(&browser).await?.into_iter().find(|(tab, _)| Some(tab.key()) == key);
+    let (tab, _) = front.ok_or_else(|| Code::Unsupported.error("This browser does not tell which tab is in front."))?;
+    Ok(Chosen::new(tab, browser))
+}
+
+async fn choose_by_address(
+    gateway: &Gateway,
+    choice: &Choice,
+    part: &str,
+    agent: &str,
+    writes: bool,
+) -> Result<Chosen> {
+    if part.trim().is_empty() {
+        return Err(Code::InvalidRequest.error("`match` is empty."));
+    }
+    let mut tabs = shown_tabs(&gateway, choice).await?;
+    tabs.retain(|(_, listing, _)| listing.url.contains(part));
+    let merit = |(chosen, listing, granted): &(Chosen, Listing, bool)| {
+        (chosen.tab.belongs_to(agent), *granted, listing.active == Some(true))
+    };
+    let best = tabs.iter().map(merit).max();
+    tabs.retain(|tab| Some(merit(tab)) == best);
+    match tabs.len() {
+        0 => Err(Code::NoTabMatched.error(format!("No tab's address contains {part:?}."))),
+        count if count > 1 && writes => {
             let candidates: Vec<_> =
-                browsers.iter().map(|browser| json!({ "browser": browser.id, "profile": browser.label() })).collect();
-            let error = Code::AmbiguousTab
-                .error(format!("{} browsers are connected, and you have worked in none.", browsers.len()));
-            return Err(error.with("candidates", candidates).with_hint("Pass one of them as `browser` or `profile`."));
+                tabs.iter().map(|(chosen, listing, _)| json!({ "id": chosen.tab.id, "url": listing.url })).collect();
+            Err(Code::AmbiguousTab.error(format!("{count} tabs match {part:?}.")).with("candidates", candidates))
         }
-        Ok(browsers.remove(0))
-    }
-
-    pub async fn front_tab(&self, choice: &Choice, agent: &str) -> Result<Chosen> {
-        let browser = self.own_browser(choice, agent, None).await?;
-        let key = browser.link.front_key().await?;
-        let front = self.tabs.list(&browser).await?.into_iter().find(|(tab, _)| Some(tab.key()) == key);
-        let (tab, _) =
-            front.ok_or_else(|| Code::Unsupported.error("This browser does not tell which tab is in front."))?;
-        Ok(Chosen::new(tab, browser))
-    }
-
-    async fn choose_by_address(&self, choice: &Choice, part: &str, agent: &str, writes: bool) -> Result<Chosen> {
-        if part.trim().is_empty() {
-            return Err(Code::InvalidRequest.error("`match` is empty."));
-        }
-        let mut tabs = self.shown_tabs(choice).await?;
-        tabs.retain(|(_, listing, _)| listing.url.contains(part));
-        let merit = |(chosen, listing, granted): &(Chosen, Listing, bool)| {
-            (chosen.tab.belongs_to(agent), *granted, listing.active == Some(true))
-        };
-        let best = tabs.iter().map(merit).max();
-        tabs.retain(|tab| Some(merit(tab)) == best);
-        match tabs.len() {
-            0 => Err(Code::NoTabMatched.error(format!("No tab's address contains {part:?}."))),
-            count if count > 1 && writes => {
-                let candidates: Vec<_> = tabs
-                    .iter()
-                    .map(|(chosen, listing, _)| json!({ "id": chosen.tab.id, "url": listing.url }))
-                    .collect();
-                Err(Code::AmbiguousTab.error(format!("{count} tabs match {part:?}.")).with("candidates", candidates))
-            }
-            count => Ok(Chosen { matches: (count > 1).then_some(count), ..tabs.swap_remove(0).0 }),
-        }
+        count => Ok(Chosen { matches: (count > 1).then_some(count), ..tabs.swap_remove(0).0 }),
     }
 }

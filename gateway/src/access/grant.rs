@@ -1,5 +1,20 @@
 //! TODO
 
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use cdp_recipes::{Error, Progress, Result};
+use serde_json::Value;
+use tokio::time::Instant;
+
+use crate::policy::address;
+use crate::state::agents::Caller;
+use crate::state::browsers::browser::Browser;
+use crate::state::browsers::link::Listing;
+use crate::state::gateway::Gateway;
+use crate::state::tabs::chosen::Chosen;
+use crate::surfaces::protocol::PERSON;
+
 /// Which tabs an action may touch.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Reach {
@@ -17,4 +32,118 @@ impl Reach {
     pub fn takes_a_tab(self) -> bool {
         !matches!(self, Self::Gateway | Self::NoTab)
     }
+}
+
+/// For work that has no deadline of its own.
+const DEFAULT_TIME: Duration = Duration::from_secs(30);
+
+/// One caller's right to reach tabs, for one call.
+pub struct Access {
+    pub gateway: Arc<Gateway>,
+    pub caller: Caller,
+    pub deadline: Instant,
+    pub progress: Progress,
+    pub reach: Reach,
+    /// Another agent's claim refuses it.
+    pub writes: bool,
+    /// The caller has named a timeout, and a silent page gets all of it.
+    pub waits_out_hangs: bool,
+    /// Tabs with a higher id were first seen during this call.
+    pub(super) last_tab_id: u64,
+    pub(super) touched: Mutex<Touched>,
+}
+
+/// Where a call worked, for the reply and the audit log.
+#[derive(Clone, Default)]
+pub struct Touched {
+    pub tab: Option<Chosen>,
+    pub site: Option<String>,
+}
+
+impl Access {
+    /// It reads granted tabs, and the caller's own wherever they have gone.
+    pub fn new(gateway: &Arc<Gateway>, caller: &Caller) -> Arc<Self> {
+        Self::with(gateway, caller, |_| {})
+    }
+
+    /// [`Access::new`] on other terms.
+    pub fn with(gateway: &Arc<Gateway>, caller: &Caller, change: impl FnOnce(&mut Self)) -> Arc<Self> {
+        let mut access = Self {
+            gateway: gateway.clone(),
+            caller: caller.clone(),
+            deadline: Instant::now() + DEFAULT_TIME,
+            progress: Progress::default(),
+            reach: Reach::OwnTab,
+            writes: false,
+            waits_out_hangs: false,
+            last_tab_id: gateway.tabs.last_id(),
+            touched: Mutex::default(),
+        };
+        change(&mut access);
+        Arc::new(access)
+    }
+
+    /// [`Access::new`] for the same caller, with a deadline that starts now.
+    pub fn again(&self) -> Arc<Self> {
+        Self::new(&self.gateway, &self.caller)
+    }
+
+    pub fn agent(&self) -> &str {
+        self.caller.agent()
+    }
+
+    pub fn touched(&self) -> Touched {
+        self.touched.lock().unwrap().clone()
+    }
+
+    pub fn claim(&self, chosen: &Chosen) -> Result<()> {
+        chosen.tab.claim(self.agent(), self.gateway.config.claim_time())
+    }
+
+    /// For the audit log, where the site is not that of the call's tab.
+    pub fn note_site(&self, url: &str) {
+        self.touched.lock().unwrap().site = Some(address::outline(url));
+    }
+
+    /// Applies grant and claim to a tab as its browser lists it.
+    pub async fn enter(&self, chosen: &Chosen) -> Result<Listing> {
+        let listing = self.gateway.listing(chosen).await?;
+        self.permit(chosen, &listing.url, chosen.check(&listing.url))?;
+        Ok(chosen.shown(listing).0)
+    }
+
+    /// An agent may steer its own tab while that passes through a site that is not granted.
+    pub(super) fn permit(&self, chosen: &Chosen, url: &str, grant: Result<()>) -> Result<()> {
+        let site = Some(address::outline(url)).filter(|site| !site.is_empty());
+        *self.touched.lock().unwrap() =
+            Touched { tab: Some(chosen.clone()), site: site.or_else(|| Some(url.to_owned())) };
+        let steers = self.reach == Reach::OwnTab && chosen.tab.belongs_to(self.agent());
+        if !steers && self.reach != Reach::AnyTab {
+            grant.map_err(|refusal| offered(&chosen.browser, refusal))?;
+        }
+        chosen.tab.visit(self.agent(), self.writes)?;
+        if self.agent() != PERSON {
+            chosen.browser.last_work.send_replace(Some(Instant::now()));
+            // Reading another's tab does not move an agent to that browser.
+            if chosen.tab.belongs_to(self.agent()) || self.gateway.agents.last_browser(self.agent()).is_none() {
+                self.gateway.agents.note(self.agent(), &chosen.browser.id);
+            }
+        }
+        Ok(())
+    }
+
+    /// Refuses an address that is not granted, and offers its site to the person.
+    pub fn permit_address(&self, browser: &Browser, url: &str) -> Result<()> {
+        self.note_site(url);
+        if url == "about:blank" { Ok(()) } else { browser.check(url).map_err(|refusal| offered(browser, refusal)) }
+    }
+}
+
+fn offered(browser: &Browser, refusal: Error) -> Error {
+    if let Some(origin) =
+        refusal.details().get("origin").and_then(Value::as_str).filter(|origin| origin.starts_with("http"))
+    {
+        browser.asked.note(address::outline(origin));
+    }
+    refusal
 }

@@ -7,9 +7,9 @@ use cdp_recipes::{Code, Result};
 use serde_json::Value;
 use url::Url;
 
+use crate::access::grant::Access;
 use crate::base::home::expand_home;
-use crate::base::incoming::Progress;
-use crate::pipeline::work::Work;
+use crate::base::incoming::Transferred;
 use crate::policy::{address, paths};
 use crate::state::agents::Caller;
 use crate::state::gateway::Gateway;
@@ -55,7 +55,7 @@ pub fn resolve_fields(gateway: &Gateway, caller: &Caller, fields: &[&str], reque
     Ok(())
 }
 
-impl Work {
+impl Access {
     pub fn download_folder(&self) -> Result<PathBuf> {
         download_folder(&self.gateway, &self.caller)
     }
@@ -68,7 +68,7 @@ impl Work {
         if path.is_file() { Ok(path) } else { Err(no_file()) }
     }
 
-    pub fn progress(&self) -> Arc<Progress> {
+    pub fn transfer(&self) -> Arc<Transferred> {
         self.gateway.transfers.begin(self.caller.transfer.as_deref())
     }
 

@@ -1,48 +1,49 @@
 //! TODO
 
 use std::sync::Arc;
-use std::time::SystemTime;
 
 use cdp_recipes::Result;
 
-use crate::base::audit::FILE;
+use crate::access::marks::{tidy, unmark_all};
+use crate::base::published::STOP_WANTED;
 use crate::state::gateway::Gateway;
-use crate::state::switch::{Stopped, Stored};
 
-impl Gateway {
-    /// It holds at once, even where it cannot be stored.
-    pub fn pause(self: &Arc<Self>, by: &str) -> Result<()> {
-        if self.switch.stopped().is_none() {
-            let time = humantime::format_rfc3339_seconds(SystemTime::now()).to_string();
-            self.switch.0.send_replace(Some(Stopped { by: by.into(), time }));
-            let this = self.clone();
-            tokio::spawn(async move {
-                this.unmark_all(|tab, _| tab.page().is_some()).await;
-                if this.switch.stopped().is_some() {
-                    this.tabs.detach_all().await;
-                }
-            });
-        }
-        self.home.store(FILE, &Stored { stopped: self.switch.stopped() })
-    }
-
-    pub fn resume(&self) -> Result<()> {
-        self.home.store(FILE, &Stored::default()).map(|()| drop(self.switch.0.send_replace(None)))
+/// Stops every agent at once. Await `switch.saved` to know that it will last through a restart.
+pub fn pause(gateway: &Arc<Gateway>, by: &str) {
+    if gateway.switch.stop(by) {
+        let gateway = gateway.clone();
+        tokio::spawn(async move {
+            unmark_all(&gateway, |tab, _| tab.page().is_some()).await;
+            if gateway.switch.stopped().is_some() {
+                gateway.tabs.detach_all().await;
+            }
+        });
     }
 }
 
-impl Gateway {
-    /// The agent's claims, marks, groups, mocks and overrides go; its tabs stay open.
-    pub fn let_go_of(self: &Arc<Self>, agent: &str) {
-        self.lines.leave(agent);
-        self.tabs.leave(agent);
-        self.recorder.forget(agent);
-        self.agents.drop_clipboard(agent);
-        self.agents.forget(|name, _| name == agent);
-        let (this, agent) = (self.clone(), agent.to_owned());
-        tokio::spawn(async move {
-            this.unmark_all(|_, mark| mark.agent == agent).await;
-            this.tidy();
-        });
+/// Takes up an `abb pause` that could not get through. It needs no file descriptor, of which there may be none left.
+pub fn pause_if_wanted(gateway: &Arc<Gateway>) {
+    if gateway.switch.stopped().is_none() && gateway.home.path(STOP_WANTED).exists() {
+        pause(gateway, "`abb pause`");
     }
+}
+
+pub async fn resume(gateway: &Gateway) -> Result<()> {
+    let _ = tokio::fs::remove_file(gateway.home.path(STOP_WANTED)).await;
+    gateway.switch.resume();
+    gateway.switch.saved().await
+}
+
+/// The agent's claims, marks, groups, mocks and overrides go; its tabs stay open.
+pub fn let_go_of(gateway: &Arc<Gateway>, agent: &str) {
+    let _ = gateway.agents.departures().send(agent.into());
+    gateway.tabs.leave(agent);
+    gateway.recorder.forget(agent);
+    gateway.agents.drop_clipboard(agent);
+    gateway.agents.forget(|name, _| name == agent);
+    let (gateway, agent) = (gateway.clone(), agent.to_owned());
+    tokio::spawn(async move {
+        unmark_all(&gateway, |_, mark| mark.agent == agent).await;
+        tidy(&gateway);
+    });
 }

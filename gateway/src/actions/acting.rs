@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use cdp_recipes::Result;
+use cdp_recipes::{Capability, Result};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -71,7 +71,7 @@ pub fn actions() -> Vec<Action> {
                 r#"{"untilText":"Row 500"}"#,
             )
             .positional(&["dir", "amount"]),
-        Action::recipe("drag", Facts::PRESSES.beyond_scripts(), |call, input| async move { call.drag(input).await })
+        Action::recipe("drag", Facts::PRESSES.needing(Capability::TrustedInput), |call, input| async move { call.drag(input).await })
             .says("Drag one element or point onto another.", r#"{"fromRef":"e3","toRef":"e7"}"#)
             .positional(&["fromRef", "toRef"])
             .text(|data| {
@@ -82,7 +82,7 @@ pub fn actions() -> Vec<Action> {
                     when(&(data["verified"] == false).into(), " (not verified: the page shows no change)")
                 )
             }),
-        Action::recipe("dialog", Facts::ACTS.on(Reach::OwnTab).beyond_scripts(), |call, input| async move {
+        Action::recipe("dialog", Facts::ACTS.on(Reach::OwnTab).needing(Capability::Dialogs), |call, input| async move {
             call.answer_dialog(input).await
         })
         .says("Answer an alert, confirm, prompt or leave-page dialog.", r#"{"accept":true}"#)

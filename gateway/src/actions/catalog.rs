@@ -2,11 +2,11 @@
 
 use std::sync::LazyLock;
 
-use cdp_recipes::{Code, Result};
-
 use crate::actions::{acting, files, meta, navigation, person, playbooks, raw, seeing, steps, tabs, traffic};
 use crate::pipeline::declaration::Action;
-use crate::pipeline::validate;
+use crate::pipeline::dispatcher::Dispatcher;
+
+pub const DISPATCHER: Dispatcher = Dispatcher(|| &ACTIONS);
 
 pub static ACTIONS: LazyLock<Vec<Action>> = LazyLock::new(|| {
     [
@@ -18,21 +18,14 @@ pub static ACTIONS: LazyLock<Vec<Action>> = LazyLock::new(|| {
         files::actions(),
         person::actions(),
         raw::actions(),
-        meta::actions(),
-        steps::actions(),
-        playbooks::actions(),
+        meta::actions(DISPATCHER),
+        steps::actions(DISPATCHER),
+        playbooks::actions(DISPATCHER),
     ]
     .into_iter()
     .flatten()
     .collect()
 });
-
-pub fn named(name: &str) -> Result<&'static Action> {
-    ACTIONS.iter().find(|action| action.name == name).ok_or_else(|| {
-        let nearest = validate::nearest(name, ACTIONS.iter().map(|action| action.name)).unwrap_or_default();
-        Code::UnknownAction.error(format!("There is no action {name:.64}. Did you mean {nearest}?"))
-    })
-}
 
 #[cfg(test)]
 mod tests {
@@ -46,7 +39,7 @@ mod tests {
             for request in [action.example, action.mcp_defaults] {
                 let mut request: Value = serde_json::from_str(request).unwrap();
                 crate::base::json::merge(&mut request, serde_json::from_str(action.example).unwrap());
-                validate::split(action, request).unwrap_or_else(|error| panic!("{}: {error}", action.name));
+                validate::split(action.schemas(), request).unwrap_or_else(|error| panic!("{}: {error}", action.name));
             }
             let named = action.listed.unwrap_or_default().iter().chain(action.facts.paths).chain(action.positional);
             for field in named.filter(|field| !["element", "tab"].contains(field)) {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use cdp_recipes::options::{Download, Pdf, Source};
 use cdp_recipes::replies::Downloaded;
-use cdp_recipes::{Call, Code, Result};
+use cdp_recipes::{Call, Capability, Code, Result};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -23,12 +23,12 @@ use crate::policy::{address, paths};
 const AN_HOUR_MS: u64 = 3_600_000;
 
 pub fn actions() -> Vec<Action> {
-    let saves = Facts { paths: &["filename"], ..Facts::READS.beyond_scripts() };
+    let saves = Facts { paths: &["filename"], ..Facts::READS.needing(Capability::Network) };
     vec![
         Action::recipe("media", Facts::READS, |call, input| async move { call.media(input).await })
             .says("List the page's videos, streams, audio and content images.", "{}")
             .text(media_text),
-        Action::described::<_, Downloaded, _, _>("download", Facts::READS.beyond_scripts(), download)
+        Action::described::<_, Downloaded, _, _>("download", Facts::READS.needing(Capability::Network), download)
             .says("Fetch an address, which may be relative, with the page's login, and give its bytes.", r#"{"url":"/export.csv"}"#)
             .positional(&["url"])
             .timeout_ms(AN_HOUR_MS)
@@ -52,7 +52,7 @@ pub fn actions() -> Vec<Action> {
             .text(|data| {
                 format!("gave {} by {}{}", data["files"], plain(&data["via"]), when(&(data["verified"] == false).into(), " (not verified: the page shows no change)"))
             }),
-        Action::described::<_, Written, _, _>("pdf", Facts { paths: &["out"], ..Facts::READS.beyond_scripts() }, pdf)
+        Action::described::<_, Written, _, _>("pdf", Facts { paths: &["out"], ..Facts::READS.needing(Capability::Capture) }, pdf)
             .says("Print the page to a PDF file.", r#"{"paper":"letter"}"#)
             .positional(&["out"])
             .timeout_ms(120_000)
@@ -114,7 +114,8 @@ where
         Err(error) if error.code == Code::DownloadFailed && error.details().contains_key("page") => {
             let mut source = source.clone();
             (source.page, source.frame_id) = (error.details()["page"].as_str().map(str::to_owned), None);
-            work.in_blank_tab(&chosen.browser, |call| recipe(call, source.clone())).await
+            let fetch = |call| recipe(call, source.clone());
+            work.in_blank_tab(&chosen.browser, |blank| async move { work.on_page(&blank, fetch).await }).await
         }
         outcome => outcome,
     }
@@ -169,7 +170,7 @@ impl Save {
     async fn run(&self, work: &Work, call: &Call, mut source: Source, joins: bool) -> Result<Saved> {
         let (folder, name) = place(self.filename.as_deref(), || Ok(work.download_folder()?.join(paths::SAVED)))?;
         source.name.clone_from(&name);
-        let mut file = Incoming::begin(&folder, work.progress(), false)?;
+        let mut file = Incoming::begin(&work.gateway.home, &folder, work.transfer(), false)?;
         let fetched = if joins { call.grab(&source, &mut file).await? } else { call.save(&source, &mut file).await? };
         let filename = file.keep(&name.unwrap_or_else(|| safe_name(&fetched.name)), self.overwrite)?;
         Ok(Saved {
@@ -192,9 +193,8 @@ async fn save(work: Arc<Work>, mut input: Save) -> Result<Value> {
     input.source.url = address::complete(&input.source.url)?.into();
     let (browser, input, run_in) = (work.own_browser(Some(&input.source.url)).await?, &input, &work);
     work.note_site(&input.source.url);
-    let mut saved = work
-        .in_blank_tab(&browser, |call| async move { input.run(run_in, &call, input.source.clone(), false).await })
-        .await?;
+    let fetch = |call: Arc<Call>| async move { input.run(run_in, &call, input.source.clone(), false).await };
+    let mut saved = work.in_blank_tab(&browser, |blank| async move { run_in.on_page(&blank, fetch).await }).await?;
     saved["browser"] = browser.name.clone().into();
     Ok(saved)
 }
@@ -217,7 +217,7 @@ async fn pdf(work: Arc<Work>, input: Print) -> Result<Value> {
     let (folder, name) = &place(input.out.as_deref(), || work.download_folder())?;
     let (layout, run_in) = (&input.layout, &work);
     let print = |call: Arc<Call>| async move {
-        let mut file = Incoming::begin(folder, run_in.progress(), false)?;
+        let mut file = Incoming::begin(&run_in.gateway.home, folder, run_in.transfer(), false)?;
         let title = Some(call.location().await?.title).filter(|title| !title.trim().is_empty());
         call.pdf(layout, &mut file).await?;
         let (bytes, by_title) = (file.bytes(), safe_name(&format!("{}.pdf", title.as_deref().unwrap_or("page"))));

@@ -8,10 +8,11 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use crate::access::choose::browsers_for;
 use crate::access::grant::Reach;
-use crate::actions::catalog::ACTIONS;
 use crate::base::json::plain;
 use crate::pipeline::declaration::{Action, Nothing};
+use crate::pipeline::dispatcher::Dispatcher;
 use crate::pipeline::facts::Facts;
 use crate::pipeline::work::Work;
 use crate::state::browsers::browser::Browser;
@@ -19,13 +20,11 @@ use crate::state::gateway::Gateway;
 
 const API_VERSION: u32 = 1;
 
-pub fn actions() -> Vec<Action> {
+pub fn actions(dispatcher: Dispatcher) -> Vec<Action> {
     vec![
-        Action::new(
-            "health",
-            Facts::READS.on(Reach::Gateway),
-            |work, _: Nothing| async move { Ok(health(&work.gateway)) },
-        )
+        Action::new("health", Facts::READS.on(Reach::Gateway), move |work, _: Nothing| async move {
+            Ok(health(dispatcher, &work.gateway))
+        })
         .says("Tell whether a browser is connected, and what the gateway can do.", "{}")
         .tool("browser_status")
         .flat(),
@@ -49,7 +48,7 @@ pub struct Health {
     allowed_extension_ids: [&'static str; 1],
 }
 
-pub fn health(gateway: &Gateway) -> Health {
+pub fn health(dispatcher: Dispatcher, gateway: &Gateway) -> Health {
     let browsers: Vec<_> = gateway.browsers.connected().iter().map(|browser| browser.name.clone()).collect();
     Health {
         service: "agent-browser-bridge",
@@ -57,7 +56,7 @@ pub fn health(gateway: &Gateway) -> Health {
         api_version: API_VERSION,
         extension_connected: !browsers.is_empty(),
         browsers,
-        capabilities: ACTIONS.iter().map(|action| action.name).collect(),
+        capabilities: dispatcher.actions().iter().map(|action| action.name).collect(),
         allowed_extension_ids: [abb_extension::ID],
     }
 }
@@ -112,7 +111,7 @@ struct Reloaded {
 
 async fn reload(work: Arc<Work>, _: Nothing) -> Result<Reloaded> {
     let mut reloaded = Vec::new();
-    for browser in work.gateway.browsers_for(&work.common.choice).await? {
+    for browser in browsers_for(&work.gateway, &work.common.choice).await? {
         let Some(extension) = &browser.extension else { continue };
         extension.tell("chrome.runtime.reload", json!([]));
         let away = |_| {

@@ -5,11 +5,12 @@ use std::time::Duration;
 
 use cdp_recipes::options::{Snapshot, Wait};
 use cdp_recipes::replies::Navigated;
-use cdp_recipes::{Call, Code, Result};
+use cdp_recipes::{Call, Code, Error, Result};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::access::choose::shown_tabs;
 use crate::access::grant::Reach;
 use crate::pipeline::declaration::{Action, Nothing};
 use crate::pipeline::facts::Facts;
@@ -47,7 +48,7 @@ pub fn actions() -> Vec<Action> {
         Action::recipe("forward", steers, |call, _: Nothing| async move { call.traverse(1).await })
             .says("Go forward in the tab's history.", "{}")
             .text(location),
-        Action::described::<_, Navigated, _, _>("refresh", steers, refresh)
+        Action::described::<_, Navigated, _, _>("refresh", Facts { revives: true, ..steers }, refresh)
             .says("Load the page again.", "{}")
             .text(location),
         Action::described::<_, Loaded, _, _>("duplicate", Facts::ACTS, duplicate)
@@ -184,7 +185,8 @@ async fn open_in(work: &Arc<Work>, browser: &Arc<Browser>, input: &Open) -> Resu
         (reused["reused"], reused["openedNewTab"]) = (true.into(), false.into());
         return show_if(input.focus, &chosen).await.map(|()| reused);
     }
-    let chosen = work.new_tab(browser, input.window).await?;
+    let new = work.new_tab(browser, input.window).await?;
+    let chosen = new.chosen.clone();
     match &input.group {
         Some(Group::Own(false)) => {}
         Some(Group::Named(title)) if title == "false" => {}
@@ -197,10 +199,16 @@ async fn open_in(work: &Arc<Work>, browser: &Arc<Browser>, input: &Open) -> Resu
     if let (Ok(loaded), true) = (&mut outcome, input.window && browser.link.new_window_takes_focus()) {
         loaded["focusLost"] = true.into();
     }
-    match &outcome {
-        // A page that is only slow keeps its tab.
-        Err(error) if !matches!(error.code, Code::Timeout | Code::TabUnresponsive) => drop(work.close(&chosen).await),
-        _ => make_current(&chosen),
+    let has_left_blank = chosen.tab.page().is_some_and(|page| page.shown_url() != "about:blank");
+    // A page that is only slow keeps its tab.
+    let is_slow = |error: &Error| {
+        error.details().contains_key("waitTimedOut")
+            || (has_left_blank && matches!(error.code, Code::Timeout | Code::TabUnresponsive))
+    };
+    if outcome.as_ref().err().is_none_or(is_slow) {
+        make_current(&new.keep());
+    } else {
+        let _ = new.close().await;
     }
     outcome
 }
@@ -210,7 +218,7 @@ async fn reusable(work: &Work, input: &Open) -> Result<Option<Chosen>> {
     if !input.reuse {
         return Ok(None);
     }
-    let mut tabs = work.gateway.shown_tabs(&work.common.choice).await?;
+    let mut tabs = shown_tabs(&work.gateway, &work.common.choice).await?;
     tabs.retain(|(_, listing, granted)| *granted && listing.url == input.url);
     tabs.sort_by_key(|(chosen, ..)| !chosen.tab.belongs_to(work.agent()));
     Ok(tabs.into_iter().map(|(chosen, ..)| chosen).find(|chosen| work.claim(chosen).is_ok()))
@@ -255,7 +263,7 @@ async fn refresh(work: Arc<Work>, _: Nothing) -> Result<Value> {
             chosen.tab.detach().await;
             let (link, key) = (&chosen.browser.link, chosen.tab.key());
             let is_hung =
-                error.code == Code::TabUnresponsive && chosen.listing(&work.gateway).await?.frozen != Some(true);
+                error.code == Code::TabUnresponsive && work.gateway.listing(&chosen).await?.frozen != Some(true);
             if is_hung {
                 link.revive_hung(&key).await?
             } else {
@@ -277,6 +285,6 @@ async fn refresh(work: Arc<Work>, _: Nothing) -> Result<Value> {
 /// The browser's own duplicate would come to the front.
 async fn duplicate(work: Arc<Work>, _: Nothing) -> Result<Value> {
     let chosen = work.choose().await?;
-    let url = chosen.listing(&work.gateway).await?.url;
+    let url = work.gateway.listing(&chosen).await?.url;
     open_in(&work, &chosen.browser, &Open { url, ..Open::default() }).await
 }

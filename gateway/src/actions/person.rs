@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use tokio::time::{Instant, sleep, timeout};
 
 use crate::access::grant::Reach;
+use crate::access::marks::{Activity, unmark_all};
 use crate::pipeline::declaration::{Action, Nothing};
 use crate::pipeline::facts::Facts;
 use crate::pipeline::run::PERSON_WAIT_MS;
@@ -74,7 +75,13 @@ async fn mark(work: Arc<Work>, input: Mark) -> Result<Marks> {
         .chars()
         .take(MAX_MARK)
         .collect();
-    work.mark(&work.choose().await?, &text, Duration::from_millis(input.ttl_ms.unwrap_or(MARK_MS)), None).await?;
+    work.mark(
+        &work.choose().await?,
+        &text,
+        Duration::from_millis(input.ttl_ms.unwrap_or(MARK_MS)),
+        Activity::Navigates,
+    )
+    .await?;
     Ok(marks(&work, Vec::new()))
 }
 
@@ -83,7 +90,7 @@ async fn unmark(work: Arc<Work>, _: Nothing) -> Result<Marks> {
         let (chosen, _) = work.tab().await?;
         work.unmark(&chosen).await?.then_some(chosen.tab.id).into_iter().collect()
     } else {
-        work.gateway.unmark_all(|tab, _| tab.owner().is_none_or(|owner| owner == work.agent())).await
+        unmark_all(&work.gateway, |tab, _| tab.owner().is_none_or(|owner| owner == work.agent())).await
     };
     Ok(marks(&work, cleared))
 }

@@ -13,8 +13,9 @@ use crate::access::grant::Reach;
 use crate::actions::steps::{self, Step};
 use crate::base::json::plain;
 use crate::pipeline::declaration::Action;
+use crate::pipeline::dispatcher::Dispatcher;
 use crate::pipeline::facts::Facts;
-use crate::pipeline::text::{self, each, lines, listed_text};
+use crate::pipeline::text::{each, lines, listed_text};
 use crate::pipeline::work::Work;
 use crate::pipeline::{run, validate};
 use crate::policy::address;
@@ -25,7 +26,7 @@ use crate::state::playbooks::template::{self, malformed};
 const NEED_AN_ELEMENT: &[&str] = &["click", "fill", "select", "hover"];
 const NAME_AN_ELEMENT: &[&str] = &["selector", "text", "href", "role", "name", "fields", "x"];
 
-pub fn actions() -> Vec<Action> {
+pub fn actions(dispatcher: Dispatcher) -> Vec<Action> {
     vec![
         Action::new("record", Facts { paths: &["out"], ..Facts::WRITES.on(Reach::NoTab) }, record)
             .says(
@@ -34,14 +35,16 @@ pub fn actions() -> Vec<Action> {
             )
             .positional(&["op", "out"])
             .text(record_text),
-        Action::new("run", Facts::WRITES.quoting(), run)
+        Action::new("run", Facts::WRITES.quoting(), move |work, input| run(dispatcher, work, input))
             .says(
                 "Replay a playbook, and give what its reading steps found.",
                 r#"{"playbook":"find-tea","params":{"query":"oolong"}}"#,
             )
             .positional(&["playbook"])
             .timeout_ms(600_000)
-            .text(|data| lines([format!("ran {} steps in tab {}", data["steps"], data["tabId"]), text::steps(data)])),
+            .text(move |data| {
+                lines([format!("ran {} steps in tab {}", data["steps"], data["tabId"]), dispatcher.steps_text(data)])
+            }),
         Action::new("playbooks", Facts::READS.on(Reach::Gateway), list)
             .says("List the saved playbooks, by site.", r#"{"site":"example.com"}"#)
             .positional(&["site"])
@@ -192,12 +195,18 @@ fn playbook_of(work: &Work, named: Value) -> Result<Playbook> {
 }
 
 /// The step, the label of its result, and whether it names its tab.
-fn prepare(work: &Work, mut step: Value, values: &Map<String, Value>) -> Result<(Step, Option<Value>, bool)> {
+fn prepare(
+    dispatcher: Dispatcher,
+    work: &Work,
+    mut step: Value,
+    values: &Map<String, Value>,
+    room: &mut usize,
+) -> Result<(Step, Option<Value>, bool)> {
     let label = step.as_object_mut().and_then(|fields| fields.shift_remove("as"));
     let mut has_ref = false;
     template::each_string(&mut step, "", &mut |key, _| has_ref |= ["ref", "fromRef", "toRef"].contains(&key));
-    template::fill(&mut step, values)?;
-    let action = crate::actions::catalog::named(&plain(&step["action"]))?;
+    template::fill(&mut step, values, room)?;
+    let action = dispatcher.named(&plain(&step["action"]))?;
     for field in action.fields().filter(|field| !["string", "object"].contains(&&*plain(&field.schema["type"]))) {
         // A blank gives text, whatever the field takes.
         if let Some(given @ Value::String(_)) = step.get_mut(field.name) {
@@ -218,10 +227,10 @@ fn prepare(work: &Work, mut step: Value, values: &Map<String, Value>) -> Result<
         crate::base::json::merge(&mut step, json!({ "snapshot": false }));
     }
     let names_tab = step.get("match").is_some() || !action.facts.reach.takes_a_tab();
-    Ok((Step::of(work, step)?, label, names_tab))
+    Ok((Step::of(dispatcher, work, step)?, label, names_tab))
 }
 
-async fn run(work: Arc<Work>, input: Run) -> Result<Replayed> {
+async fn run(dispatcher: Dispatcher, work: Arc<Work>, input: Run) -> Result<Replayed> {
     let playbook = playbook_of(&work, input.playbook)?;
     let values = playbook.values(input.params)?;
     let secrets =
@@ -237,9 +246,12 @@ async fn run(work: Arc<Work>, input: Run) -> Result<Replayed> {
         });
         told
     };
-    let prepared = playbook.steps.into_iter().enumerate();
-    let prepared = prepared.map(|(at, step)| prepare(&work, step, &values).map_err(|error| steps::invalid(at, error)));
+    let (prepared, mut room) = (playbook.steps.into_iter().enumerate(), template::MAX_FILLED_BYTES);
+    let prepared = prepared.map(|(at, step)| {
+        prepare(dispatcher, &work, step, &values, &mut room).map_err(|error| steps::invalid(at, error))
+    });
     let prepared = prepared.collect::<Result<Vec<_>>>()?;
+    let mut room = steps::MAX_RESULT_BYTES;
     let mut replayed = Replayed { tab_id: None, steps: prepared.len(), results: Vec::new() };
     for (at, (mut step, label, names_tab)) in prepared.into_iter().enumerate() {
         // It stays in its tab, whatever else the agent does meanwhile.
@@ -247,12 +259,12 @@ async fn run(work: Arc<Work>, input: Run) -> Result<Replayed> {
             (step.request["tabId"], step.request["match"]) = (id.into(), Value::Null);
         }
         let reads = step.action.facts.quotes || label.is_some();
-        let mut result = masked(step.run(&work, at).await);
+        let mut result = masked(step.run(&work, at, &mut room).await);
         replayed.tab_id = result["data"]["tabId"].as_u64().or(result["tabId"].as_u64()).or(replayed.tab_id);
         if result["ok"] != true {
             let error = steps::failure(&result).with("action", &result["action"]).with("tabId", replayed.tab_id);
             let error = error.with("delivered", result.get("delivered"));
-            let snapshot = masked(snapshot_of(&work, replayed.tab_id).await);
+            let snapshot = masked(snapshot_of(dispatcher, &work, replayed.tab_id).await);
             return Err(error.with("snapshot", snapshot).with("results", replayed.results));
         }
         if reads || result["data"]["verified"] == false {
@@ -264,8 +276,8 @@ async fn run(work: Arc<Work>, input: Run) -> Result<Replayed> {
 }
 
 /// Null where the page cannot be read.
-async fn snapshot_of(work: &Work, tab_id: Option<u64>) -> Value {
-    let (Some(id), Ok(snapshot)) = (tab_id, crate::actions::catalog::named("snapshot")) else { return Value::Null };
+async fn snapshot_of(dispatcher: Dispatcher, work: &Work, tab_id: Option<u64>) -> Value {
+    let (Some(id), Ok(snapshot)) = (tab_id, dispatcher.named("snapshot")) else { return Value::Null };
     let request = json!({ "tabId": id, "full": true, "timeoutMs": 5000 });
     run::run(&work.gateway, &work.caller, snapshot, request).await["data"]["snapshot"].take()
 }

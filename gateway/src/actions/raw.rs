@@ -2,19 +2,21 @@
 
 use std::sync::Arc;
 
-use cdp_recipes::{Code, Result};
+use cdp_recipes::{Capability, Code, Result};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use crate::access::raw_cdp::connection::Connections;
 use crate::pipeline::declaration::Action;
 use crate::pipeline::facts::Facts;
 use crate::pipeline::validate;
 use crate::pipeline::work::Work;
 
 pub fn actions() -> Vec<Action> {
-    vec![
-        Action::new("cdp", Facts::WRITES.quoting().only_by_cdp(), cdp)
+    let connections = Connections::default();
+    let run = move |work, input| cdp(connections.clone(), work, input);
+    vec![Action::new("cdp", Facts::WRITES.quoting().needing(Capability::RawCdp), run)
             .says(
                 "Send one Chrome DevTools Protocol command to the tab. What it sets lasts until you send none for 30 s.",
                 r#"{"method":"Emulation.setEmulatedMedia","params":{"media":"print"}}"#,
@@ -38,9 +40,9 @@ struct Answered {
     result: Value,
 }
 
-async fn cdp(work: Arc<Work>, input: Cdp) -> Result<Answered> {
+async fn cdp(connections: Connections, work: Arc<Work>, input: Cdp) -> Result<Answered> {
     let params = validate::typed(input.params.into())?;
-    let result = work.gateway.lines.call(&work, work.choose().await?, input.method, params).await?;
+    let result = connections.call(&work, work.choose().await?, input.method, params).await?;
     let too_deep = |_| {
         Code::TooLarge
             .error("The result is nested over 128 levels deep.")

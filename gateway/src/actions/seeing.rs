@@ -6,7 +6,7 @@ use std::sync::Arc;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use cdp_recipes::options::Screenshot;
 use cdp_recipes::replies::Picture;
-use cdp_recipes::{Code, Result};
+use cdp_recipes::{Capability, Code, Result};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
@@ -73,7 +73,7 @@ pub fn actions() -> Vec<Action> {
         .text(|data| format!("held after {} ms", data["elapsedMs"])),
         Action::described::<_, Picture, _, _>(
             "screenshot",
-            Facts { paths: &["out"], ..Facts::READS.beyond_scripts() },
+            Facts { paths: &["out"], ..Facts::READS.needing(Capability::Capture) },
             screenshot,
         )
         .says(

@@ -6,26 +6,29 @@ use cdp_recipes::{Code, Error, Result};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
-use tokio::time::Instant;
 
-use crate::base::json::merge;
+use crate::base::json::{json_size, merge};
 use crate::base::reply;
 use crate::pipeline::declaration::Action;
+use crate::pipeline::dispatcher::Dispatcher;
 use crate::pipeline::facts::Facts;
+use crate::pipeline::validate;
 use crate::pipeline::work::Work;
-use crate::pipeline::{run, text, validate};
 use crate::state::playbooks::format::MAX_STEPS;
 
-pub fn actions() -> Vec<Action> {
+/// Of all the steps of one call together.
+pub const MAX_RESULT_BYTES: usize = 32 << 20;
+
+pub fn actions(dispatcher: Dispatcher) -> Vec<Action> {
     vec![
-        Action::new("batch", Facts::WRITES.quoting(), batch)
+        Action::new("batch", Facts::WRITES.quoting(), move |work, input| batch(dispatcher, work, input))
             .says(
                 "Run several actions in order, stopping at the first failure.",
                 r#"{"steps":[{"action":"open","url":"example.com"},{"action":"read"}]}"#,
             )
             .flat()
             .timeout_ms(300_000)
-            .text(text::steps),
+            .text(move |body| dispatcher.steps_text(body)),
     ]
 }
 
@@ -47,19 +50,18 @@ struct Ran {
 }
 
 pub struct Step {
+    dispatcher: Dispatcher,
     pub action: &'static Action,
     pub request: Value,
 }
 
 impl Step {
     /// One that names no tab works in that of the call that holds it.
-    pub fn of(work: &Work, step: Value) -> Result<Self> {
+    pub fn of(dispatcher: Dispatcher, work: &Work, step: Value) -> Result<Self> {
         let mut fields: Map<_, _> =
             serde_json::from_value(step).map_err(|_| Code::InvalidStep.error("It is not an object."))?;
         let name = fields.shift_remove("action").unwrap_or_default();
-        let action = crate::actions::catalog::named(
-            name.as_str().ok_or_else(|| Code::InvalidStep.error("It has no `action`."))?,
-        )?;
+        let action = dispatcher.named(name.as_str().ok_or_else(|| Code::InvalidStep.error("It has no `action`."))?)?;
         if action.name == "batch" {
             return Err(Code::InvalidStep.error("A step cannot be a batch."));
         }
@@ -70,18 +72,18 @@ impl Step {
         }
         let mut request = Value::Object(fields);
         merge(&mut request, json!({ "browser": choice.browser, "profile": choice.profile }));
-        validate::split(action, request.clone()).map(|_| Self { action, request })
+        validate::split(action.schemas(), request.clone()).map(|_| Self { dispatcher, action, request })
     }
 
     /// Gives its entry in `results`.
-    pub async fn run(mut self, work: &Work, at: usize) -> Value {
-        let left = work.deadline.saturating_duration_since(Instant::now()).as_millis() as u64;
-        let own = self.request["timeoutMs"].as_u64().unwrap_or(run::default_timeout_ms(&work.gateway, self.action));
-        self.request["timeoutMs"] = own.min(left).into();
-        let body = match left {
-            0 => reply::failure(&Code::Timeout.error("The time ran out before this step.")),
-            _ => run::run(&work.gateway, &work.caller, self.action, self.request).await,
-        };
+    /// `room` is what is left of [`MAX_RESULT_BYTES`]; at 0 no further step may run.
+    pub async fn run(self, work: &Work, at: usize, room: &mut usize) -> Value {
+        let mut body = self.dispatcher.run_step(work, self.action, self.request).await;
+        *room = room.saturating_sub(json_size(&body));
+        if *room == 0 {
+            let error = Code::TooLarge.error("This step ran, but with its result the reply would have over 32 MiB.");
+            body = reply::failure(&error.with_hint("Run fewer steps in a call, or save files to disk with `grab`."));
+        }
         let mut result = json!({ "step": at, "action": self.action.name });
         let is_bare = self.action.flat && body["ok"] == true;
         merge(&mut result, if is_bare { json!({ "ok": true, "data": body }) } else { body });
@@ -90,7 +92,8 @@ impl Step {
 }
 
 pub fn invalid(at: usize, error: Error) -> Error {
-    Code::InvalidStep.error(format!("Step {at}: {}", error.message)).with("step", at).with("cause", error.name())
+    let code = if error.code == Code::TooLarge { Code::TooLarge } else { Code::InvalidStep };
+    code.error(format!("Step {at}: {}", error.message)).with("step", at).with("cause", error.name())
 }
 
 /// The failure of the whole, from the entry of the step that failed.
@@ -100,18 +103,21 @@ pub fn failure(result: &Value) -> Error {
     whole.with("status", error.details().get("status")).with("step", &result["step"])
 }
 
-async fn batch(work: Arc<Work>, input: Batch) -> Result<Ran> {
+async fn batch(dispatcher: Dispatcher, work: Arc<Work>, input: Batch) -> Result<Ran> {
     match input.steps.len() {
         0 => return Err(Code::MissingSteps.error("`steps` is empty.")),
         1..=MAX_STEPS => {}
         _ => return Err(Code::TooManySteps.error(format!("A batch has at most {MAX_STEPS} steps."))),
     }
-    let steps =
-        input.steps.into_iter().enumerate().map(|(at, step)| Step::of(&work, step).map_err(|error| invalid(at, error)));
-    let mut results = Vec::new();
+    let steps = input
+        .steps
+        .into_iter()
+        .enumerate()
+        .map(|(at, step)| Step::of(dispatcher, &work, step).map_err(|error| invalid(at, error)));
+    let (mut results, mut room) = (Vec::new(), MAX_RESULT_BYTES);
     for (at, step) in steps.collect::<Result<Vec<_>>>()?.into_iter().enumerate() {
-        results.push(step.run(&work, at).await);
-        if results[at]["ok"] != true && !input.continue_on_error {
+        results.push(step.run(&work, at, &mut room).await);
+        if room == 0 || (results[at]["ok"] != true && !input.continue_on_error) {
             break;
         }
     }

@@ -3,12 +3,15 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use cdp_recipes::Result;
+use cdp_recipes::{Code, Result};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
+use tokio::time::timeout_at;
 
+use crate::access::choose::{browsers_for, front_tab, shown_tabs};
 use crate::access::grant::Reach;
+use crate::access::marks::tidy;
 use crate::base::json::plain;
 use crate::pipeline::declaration::{Action, Nothing};
 use crate::pipeline::facts::Facts;
@@ -26,7 +29,7 @@ pub fn actions() -> Vec<Action> {
             .listed(&[])
             .flat()
             .text(tabs_text),
-        Action::new("use", steers, choose)
+        Action::new("use", steers, use_tab)
             .says("Make a tab your current one, and hold it.", r#"{"match":"example.com"}"#)
             .positional(&["tab"])
             .text(text::location),
@@ -87,7 +90,7 @@ struct TabEntry {
 async fn list(work: Arc<Work>, input: List) -> Result<TabList> {
     let current = work.gateway.tabs.current(work.agent());
     let (mut tabs, mut tree) = (Vec::new(), input.tree.then(Vec::new));
-    for browser in work.gateway.browsers_for(&work.common.choice).await? {
+    for browser in browsers_for(&work.gateway, &work.common.choice).await? {
         let (known, mut listings): (Vec<_>, Vec<_>) = work.gateway.tabs.list(&browser).await?.into_iter().unzip();
         browser.link.place(&mut listings).await;
         let first = tabs.len();
@@ -167,9 +170,9 @@ struct Use {
     follow: bool,
 }
 
-async fn choose(work: Arc<Work>, input: Use) -> Result<Place> {
+async fn use_tab(work: Arc<Work>, input: Use) -> Result<Place> {
     let (current, listing) = if input.follow {
-        (Current::Follow, work.enter(&work.gateway.front_tab(&work.common.choice, work.agent()).await?).await?)
+        (Current::Follow, work.enter(&front_tab(&work.gateway, &work.common.choice, work.agent()).await?).await?)
     } else {
         let (chosen, listing) = work.tab().await?;
         work.claim(&chosen)?;
@@ -197,22 +200,31 @@ struct Closed {
 async fn close(work: Arc<Work>, input: Close) -> Result<Closed> {
     if !input.mine {
         let (chosen, listing) = work.tab().await?;
-        work.close(&chosen).await?;
+        work.close(vec![chosen.clone()]).await?;
         return Ok(Closed {
             closed: vec![chosen.tab.id],
             closed_title: Some(listing.title),
             closed_url: Some(listing.url),
         });
     }
-    let mut closed = Closed::default();
-    for (chosen, ..) in work.gateway.shown_tabs(&work.common.choice).await? {
-        // One that another agent has taken over stays.
-        if chosen.tab.opener().as_deref() == Some(work.agent()) && chosen.tab.visit(work.agent(), true).is_ok() {
-            work.close(&chosen).await?;
-            closed.closed.push(chosen.tab.id);
-        }
+    let mut mine: Vec<_> =
+        shown_tabs(&work.gateway, &work.common.choice).await?.into_iter().map(|(chosen, ..)| chosen).collect();
+    // One that another agent has taken over stays.
+    mine.retain(|chosen| {
+        chosen.tab.opener().as_deref() == Some(work.agent()) && chosen.tab.visit(work.agent(), true).is_ok()
+    });
+    let ids: Vec<_> = mine.iter().map(|chosen| chosen.tab.id).collect();
+    let late = |_| {
+        Code::Timeout
+            .error("Not all have closed yet.")
+            .with_hint("The rest are being closed; `tabs` shows what is left.")
+    };
+    let outcome = timeout_at(work.deadline, work.close(mine)).await.map_err(late).flatten();
+    let (open, closed): (Vec<_>, Vec<_>) = ids.into_iter().partition(|id| work.gateway.tabs.by_id(*id).is_ok());
+    match outcome {
+        Ok(()) => Ok(Closed { closed: [closed, open].concat(), ..Closed::default() }),
+        Err(error) => Err(error.with("closed", closed).with("open", open)),
     }
-    Ok(closed)
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -278,6 +290,6 @@ struct Released {
 
 async fn release(work: Arc<Work>, _: Nothing) -> Result<Released> {
     let released = work.tab().await?.0.tab.release(work.agent());
-    work.gateway.tidy();
+    tidy(&work.gateway);
     Ok(Released { released })
 }

@@ -6,13 +6,13 @@ use std::sync::Arc;
 
 use cdp_recipes::options::{Console, Har, Mock, Network};
 use cdp_recipes::replies::{Archive, Logged, Mocked, Recorded};
-use cdp_recipes::{Call, Code, Result};
+use cdp_recipes::{Call, Capability, Code, Result};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::access::grant::Reach;
-use crate::base::home::unwritable;
+use crate::base::home::{Home, unwritable};
 use crate::base::incoming::Incoming;
 use crate::base::json::plain;
 use crate::pipeline::declaration::Action;
@@ -24,7 +24,7 @@ const MAX_INLINE_HAR_BYTES: usize = 32 << 20;
 
 pub fn actions() -> Vec<Action> {
     // What a tab recorded on a granted site can be read wherever it has gone since.
-    let reads = Facts::READS.on(Reach::OwnTab).beyond_scripts();
+    let reads = Facts::READS.on(Reach::OwnTab).needing(Capability::Network);
     vec![
         Action::described::<_, Recorded, _, _>("network", reads, network)
             .says("List the tab's requests, or show one with its headers and bodies. A tab that you opened is recorded from the start.", r#"{"filter":"/api/","method":"POST"}"#)
@@ -43,11 +43,11 @@ pub fn actions() -> Vec<Action> {
             .says("List what the page logged and threw, and the browser's warnings.", r#"{"level":"warning"}"#)
             .positional(&["op"])
             .text(console_text),
-        Action::described::<_, Mocked, _, _>("mock", reads.only_by_cdp(), mock)
+        Action::described::<_, Mocked, _, _>("mock", reads.needing(Capability::Mocks), mock)
             .says("Answer, change or block the tab's requests that fit a pattern, for as long as you hold the tab.", r#"{"url":"*/api/items","json":{"items":[]}}"#)
             .positional(&["op", "url"])
             .text(mock_text),
-        Action::recipe("replay", Facts::WRITES.quoting().beyond_scripts(), |call, input| async move { call.replay(input).await })
+        Action::recipe("replay", Facts::WRITES.quoting().needing(Capability::Network), |call, input| async move { call.replay(input).await })
             .says("Send a recorded request again, with changes, as the page would.", r#"{"id":7,"query":{"page":2}}"#)
             .positional(&["id"])
             .mcp_defaults(r#"{"maxChars":16000}"#)
@@ -113,11 +113,11 @@ impl Write for Bounded {
     }
 }
 
-pub fn export(archive: &Archive, out: Option<&str>) -> Result<Exported> {
+pub fn export(home: &Home, archive: &Archive, out: Option<&str>) -> Result<Exported> {
     let mut exported = Exported { entries: archive.entries(), path: None, har: None };
     if out.is_some() {
         let (folder, name) = crate::actions::files::place(out, || Ok(PathBuf::new()))?;
-        let mut file = Incoming::begin(&folder, Arc::default(), true)?;
+        let mut file = Incoming::begin(home, &folder, Arc::default(), true)?;
         archive.write_to(&mut file).map_err(unwritable(&folder))?;
         exported.path = Some(file.keep(name.as_deref().unwrap_or("network.har"), name.is_some())?);
     } else {
@@ -131,10 +131,11 @@ pub fn export(archive: &Archive, out: Option<&str>) -> Result<Exported> {
 }
 
 async fn har(work: Arc<Work>, input: Export) -> Result<Value> {
-    let input = &input;
+    let (input, home) = (&input, &work.gateway.home);
     let recipe = |call: Arc<Call>| async move {
         let (archive, out) = (call.har(input.har.clone()).await?, input.out.clone());
-        let writing = tokio::task::spawn_blocking(move || export(&archive, out.as_deref()));
+        let home = home.clone();
+        let writing = tokio::task::spawn_blocking(move || export(&home, &archive, out.as_deref()));
         writing.await.map_err(|cause| Code::Internal.error(cause.to_string()))?
     };
     work.on_page(&work.choose().await?, recipe).await

@@ -9,7 +9,7 @@ use cdp_recipes::Result;
 use serde_json::json;
 
 use crate::base::home::Home;
-use crate::base::log::{Rotating, rotating};
+use crate::base::log::LogFile;
 
 pub const FILE: &str = "audit.jsonl";
 
@@ -17,7 +17,10 @@ pub const FILE: &str = "audit.jsonl";
 const SHOWN: usize = 50;
 
 #[derive(Clone)]
-pub struct Audit(Arc<Mutex<(Rotating, VecDeque<String>)>>);
+pub struct Audit {
+    file: LogFile,
+    latest: Arc<Mutex<VecDeque<String>>>,
+}
 
 /// Written when dropped, so a call that is abandoned is logged too.
 pub struct Entry {
@@ -38,12 +41,17 @@ impl Audit {
     pub fn open(home: &Home) -> Result<Self> {
         let stored = home.read(FILE).ok().flatten().unwrap_or_default();
         let latest = stored.lines().rev().take(SHOWN).map(str::to_owned).collect();
-        rotating(home, FILE).map(|file| Self(Arc::new(Mutex::new((file, latest)))))
+        Ok(Self { file: LogFile::open(home, FILE)?, latest: Arc::new(Mutex::new(latest)) })
+    }
+
+    /// Ends once the entries so far are in the file.
+    pub async fn written(&self) {
+        self.file.written().await;
     }
 
     /// The newest first.
     pub fn latest(&self) -> Vec<serde_json::Value> {
-        self.0.lock().unwrap().1.iter().filter_map(|line| serde_json::from_str(line).ok()).collect()
+        self.latest.lock().unwrap().iter().filter_map(|line| serde_json::from_str(line).ok()).collect()
     }
 
     pub fn begin(&self, agent: &str, surface: &str, action: &str) -> Entry {
@@ -67,10 +75,11 @@ impl Drop for Entry {
             fields.retain(|_, value| !value.is_null());
         }
         let line = format!("{}\n", self.line);
-        let (file, latest) = &mut *self.audit.0.lock().unwrap();
-        if let Err(cause) = file.write_all(line.as_bytes()) {
+
+        if let Err(cause) = self.audit.file.write_all(line.as_bytes()) {
             tracing::error!(%cause, "cannot write the audit log");
         }
+        let mut latest = self.audit.latest.lock().unwrap();
         latest.truncate(SHOWN - 1);
         latest.push_front(line);
     }

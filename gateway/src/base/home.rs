@@ -13,6 +13,20 @@ use serde_json::{Value, json};
 /// The format of every JSON file here.
 const FORMAT_VERSION: u64 = 1;
 
+const SET_ASIDE: &str = ".broken";
+
+pub enum Found<T> {
+    Whole(T),
+    Missing,
+    Broken,
+}
+
+impl<T> Found<T> {
+    pub fn whole(self) -> Option<T> {
+        if let Self::Whole(content) = self { Some(content) } else { None }
+    }
+}
+
 #[derive(Clone)]
 pub struct Home(PathBuf);
 
@@ -61,13 +75,42 @@ impl Home {
         Code::InvalidConfig.error(format!("{}: {}", self.path(name).display(), cause.to_string().trim_end()))
     }
 
+    /// A file that cannot be read is an error, and a missing one gives the default.
     pub fn load<T: DeserializeOwned + Default>(&self, name: &str) -> Result<T> {
-        let Some(text) = self.read(name)? else { return Ok(T::default()) };
-        let stored: Value = serde_json::from_str(&text).map_err(|cause| self.unreadable(name, cause))?;
-        if stored["version"].as_u64() > Some(FORMAT_VERSION) {
+        self.parse(name)?.map(Option::unwrap_or_default)
+    }
+
+    /// For what the gateway can do without. A file that cannot be read is renamed, so that nothing of it is lost.
+    pub fn load_or_set_aside<T: DeserializeOwned>(&self, name: &str) -> Result<Found<T>> {
+        match self.parse(name)? {
+            Ok(stored) => Ok(stored.map_or(Found::Missing, Found::Whole)),
+            Err(error) => {
+                tracing::warn!(%error, "set aside as {name}{SET_ASIDE}");
+                let _ = fs::rename(self.path(name), self.path(&format!("{name}{SET_ASIDE}")));
+                Ok(Found::Broken)
+            }
+        }
+    }
+
+    pub fn files_set_aside(&self) -> Vec<String> {
+        let names = fs::read_dir(&self.0)
+            .into_iter()
+            .flatten()
+            .flatten()
+            .filter_map(|file| file.file_name().into_string().ok());
+        names.filter(|name| name.ends_with(SET_ASIDE)).collect()
+    }
+
+    /// The outer error is a newer release's file, which must be left alone. The inner is a broken one.
+    fn parse<T: DeserializeOwned>(&self, name: &str) -> Result<Result<Option<T>>> {
+        let broken = |cause| self.unreadable(name, cause);
+        let stored = self
+            .read(name)
+            .and_then(|text| text.map(|text| serde_json::from_str::<Value>(&text)).transpose().map_err(broken));
+        if matches!(&stored, Ok(Some(stored)) if stored["version"].as_u64() > Some(FORMAT_VERSION)) {
             return Err(self.unreadable(name, "a newer abb wrote this file").with_hint("Upgrade abb."));
         }
-        serde_json::from_value(stored).map_err(|cause| self.unreadable(name, cause))
+        Ok(stored.and_then(|stored| stored.map(serde_json::from_value).transpose().map_err(broken)))
     }
 
     pub fn store(&self, name: &str, value: &impl Serialize) -> Result<()> {
@@ -100,13 +143,14 @@ pub fn read_text(path: &Path) -> io::Result<String> {
     }
 }
 
-/// Readers see the old file or the new, never a part. The file is private to the user.
+/// Readers see the old file or the new, never a part, even after a power cut. The file is private to the user.
 pub fn write_whole(path: &Path, bytes: &[u8]) -> Result<()> {
     let write = || {
         let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
         fs::create_dir_all(folder)?;
         let mut file = tempfile::NamedTempFile::new_in(folder)?;
         file.write_all(bytes)?;
+        file.as_file().sync_all()?;
         file.persist(path).map(drop).map_err(|failure| failure.error)
     };
     write().map_err(unwritable(path))

@@ -10,14 +10,17 @@ use cdp_recipes::{Result, Sink};
 use serde::Serialize;
 use tempfile::NamedTempFile;
 
-use crate::base::home::unwritable;
+use crate::base::home::{Home, unwritable};
 
+const UNFINISHED: &str = "unfinished";
+const PART_PREFIX: &str = ".abb-";
+const PART_SUFFIX: &str = ".part";
 const MAX_RENAMES: usize = 10_000;
 /// File systems take 255 bytes, and a number may be added.
 const MAX_STEM_BYTES: usize = 200;
 
 #[derive(Default, Serialize)]
-pub struct Progress {
+pub struct Transferred {
     bytes: AtomicU64,
     /// 0 where it is not known.
     total: AtomicU64,
@@ -25,17 +28,17 @@ pub struct Progress {
 
 /// The transfers under way, by the name that each caller gave its own.
 #[derive(Default)]
-pub struct Transfers(Mutex<HashMap<String, Weak<Progress>>>);
+pub struct Transfers(Mutex<HashMap<String, Weak<Transferred>>>);
 
 impl Transfers {
-    pub fn begin(&self, name: Option<&str>) -> Arc<Progress> {
+    pub fn begin(&self, name: Option<&str>) -> Arc<Transferred> {
         let (progress, mut all) = (Arc::default(), self.0.lock().unwrap());
         all.retain(|_, progress| progress.strong_count() > 0);
         all.extend(name.map(|name| (name.to_owned(), Arc::downgrade(&progress))));
         progress
     }
 
-    pub fn get(&self, name: &str) -> Option<Arc<Progress>> {
+    pub fn get(&self, name: &str) -> Option<Arc<Transferred>> {
         self.0.lock().unwrap().get(name)?.upgrade()
     }
 }
@@ -43,20 +46,27 @@ impl Transfers {
 pub struct Incoming {
     folder: PathBuf,
     file: BufWriter<NamedTempFile>,
-    progress: Arc<Progress>,
+    /// Holds the path of the partial file, for a gateway that starts after this one was killed.
+    _note: NamedTempFile,
+    progress: Arc<Transferred>,
 }
 
 impl Incoming {
     /// `is_private` keeps it from the machine's other users.
     #[cfg_attr(not(unix), allow(unused_variables))]
-    pub fn begin(folder: &Path, progress: Arc<Progress>, is_private: bool) -> Result<Self> {
+    pub fn begin(home: &Home, folder: &Path, progress: Arc<Transferred>, is_private: bool) -> Result<Self> {
         let mut builder = tempfile::Builder::new();
-        builder.prefix(".abb-").suffix(".part");
+        builder.prefix(PART_PREFIX).suffix(PART_SUFFIX);
         #[cfg(unix)]
         builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(if is_private { 0o600 } else { 0o666 }));
         let file =
             std::fs::create_dir_all(folder).and_then(|()| builder.tempfile_in(folder)).map_err(unwritable(folder))?;
-        Ok(Self { folder: folder.to_owned(), file: BufWriter::new(file), progress })
+        let notes = home.path(UNFINISHED);
+        let note = std::fs::create_dir_all(&notes).and_then(|()| NamedTempFile::new_in(&notes));
+        let _note = note
+            .and_then(|mut note| note.write_all(file.path().to_string_lossy().as_bytes()).map(|()| note))
+            .map_err(unwritable(&notes))?;
+        Ok(Self { _note, folder: folder.to_owned(), file: BufWriter::new(file), progress })
     }
 
     pub fn bytes(&self) -> u64 {
@@ -101,6 +111,18 @@ impl Sink for Incoming {
     }
 }
 
+/// Removes the partial files of a gateway that was killed.
+pub fn remove_unfinished(home: &Home) {
+    for note in std::fs::read_dir(home.path(UNFINISHED)).into_iter().flatten().flatten() {
+        let part = PathBuf::from(std::fs::read_to_string(note.path()).unwrap_or_default());
+        let name = part.file_name().unwrap_or_default().to_string_lossy();
+        if name.starts_with(PART_PREFIX) && name.ends_with(PART_SUFFIX) {
+            let _ = std::fs::remove_file(&part);
+        }
+        let _ = std::fs::remove_file(note.path());
+    }
+}
+
 fn split_ending(name: &str) -> (&str, &str) {
     let at = name.rfind(".tar.").or(name.rfind('.')).filter(|at| *at > 0 && name.len() - at <= 12);
     name.split_at(at.unwrap_or(name.len()))
@@ -126,9 +148,10 @@ mod tests {
 
     #[test]
     fn a_name_that_is_taken_is_kept_and_an_unfinished_file_vanishes() {
-        let folder = tempfile::tempdir().unwrap();
+        let (home, folder) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
         let with = |text: &str| {
-            let mut file = Incoming::begin(folder.path(), Arc::default(), false).unwrap();
+            let mut file =
+                Incoming::begin(&Home::at(home.path().into()), folder.path(), Arc::default(), false).unwrap();
             file.write_all(text.as_bytes()).map(|()| file).unwrap()
         };
         let paths = ["one", "two"].map(|text| with(text).keep("a.tar.gz", false).unwrap());

@@ -46,3 +46,13 @@ pub fn strings(value: &mut Value) -> impl Iterator<Item = &mut String> {
 pub fn plain(value: &Value) -> String {
     value.as_str().map_or_else(|| value.to_string(), str::to_owned)
 }
+
+/// Roughly the bytes that the value takes as JSON.
+pub fn json_size(value: &Value) -> usize {
+    match value {
+        Value::String(text) => text.len(),
+        Value::Array(items) => items.iter().map(|item| 1 + json_size(item)).sum(),
+        Value::Object(fields) => fields.iter().map(|(key, field)| key.len() + json_size(field)).sum(),
+        _ => 8,
+    }
+}

@@ -1,6 +1,7 @@
 //! TODO
 
 pub mod audit;
+pub mod cleanup;
 pub mod config;
 pub mod home;
 pub mod http;
@@ -11,3 +12,4 @@ pub mod process;
 pub mod published;
 pub mod reply;
 pub mod secret;
+pub mod stored;

@@ -1,6 +1,11 @@
 //! Starts a program that outlives this one and its terminal.
 
+use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::LazyLock;
+
+use cdp_recipes::{Code, Result};
+use rustix::process::{Resource, getrlimit, setrlimit};
 
 /// On Unix the child leaves the terminal's group by `own_group`, or else by making a session of its own.
 pub fn detach(command: &mut Command, own_group: bool) -> &mut Command {
@@ -45,4 +50,22 @@ pub async fn terminated() {
         return tokio::select! { _ = closed.recv() => {}, _ = shut_down.recv() => {}, _ = tokio::signal::ctrl_c() => {} };
     }
     let _ = tokio::signal::ctrl_c().await;
+}
+
+/// This program's path as it was when first asked for. Once an upgrade has replaced the file, Linux tells another.
+pub fn program() -> Result<&'static Path> {
+    static PATH: LazyLock<std::io::Result<PathBuf>> = LazyLock::new(std::env::current_exe);
+    PATH.as_deref().map_err(|cause| Code::Internal.error(format!("Cannot find abb itself: {cause}.")))
+}
+
+/// Each agent's connection and each recorded tab takes a descriptor, and macOS starts a program with 256.
+pub fn raise_open_file_limit() {
+    #[cfg(unix)]
+    {
+        // The most that macOS allows.
+        const WANTED: u64 = 10_240;
+        let mut limit = getrlimit(Resource::Nofile);
+        limit.current = limit.current.map(|now| now.max(WANTED.min(limit.maximum.unwrap_or(WANTED))));
+        let _ = setrlimit(Resource::Nofile, limit);
+    }
 }

@@ -12,3 +12,6 @@ pub struct Published {
     pub port: u16,
     pub pid: u32,
 }
+
+/// `abb pause` leaves this where the gateway does not answer. It stops the agents as soon as the gateway runs again.
+pub const STOP_WANTED: &str = "stop.wanted";

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use cdp_recipes::{Call, Code, DriverKind, Result};
+use cdp_recipes::{Call, Result};
 use futures::future::BoxFuture;
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -13,7 +13,6 @@ use crate::pipeline::facts::Facts;
 use crate::pipeline::schema::{self, Schemas};
 use crate::pipeline::work::Work;
 use crate::pipeline::{text, validate};
-use crate::state::browsers::browser::Browser;
 
 type Run = Box<dyn Fn(Arc<Work>, Value) -> BoxFuture<'static, Result<Value>> + Send + Sync>;
 
@@ -35,7 +34,7 @@ pub struct Action {
     pub flat: bool,
     pub timeout_ms: u64,
     /// Its reply for a terminal or a model.
-    pub text: fn(&Value) -> String,
+    pub text: Box<dyn Fn(&Value) -> String + Send + Sync>,
     pub run: Run,
     pub output: fn() -> Value,
     pub input: fn() -> Value,
@@ -75,7 +74,7 @@ impl Action {
             mcp_defaults: "{}",
             flat: false,
             timeout_ms: 30_000,
-            text: text::fields,
+            text: Box::new(text::fields),
             run,
             output,
             input,
@@ -83,7 +82,11 @@ impl Action {
         }
     }
 
-    pub fn new<In, Out, Done>(name: &'static str, facts: Facts, run: fn(Arc<Work>, In) -> Done) -> Self
+    pub fn new<In, Out, Done>(
+        name: &'static str,
+        facts: Facts,
+        run: impl Fn(Arc<Work>, In) -> Done + Send + Sync + 'static,
+    ) -> Self
     where
         In: DeserializeOwned + JsonSchema + 'static,
         Out: Serialize + JsonSchema,
@@ -132,24 +135,8 @@ impl Action {
         Self { timeout_ms, ..self }
     }
 
-    pub fn text(self, text: fn(&Value) -> String) -> Self {
-        Self { text, ..self }
-    }
-
-    pub fn check_driver(&self, driver: DriverKind, browser: &Browser) -> Result<()> {
-        let (problem, remedy) = match driver {
-            _ if !self.facts.lacking.contains(&driver) => return Ok(()),
-            DriverKind::Bidi => ("Firefox does not speak CDP", "Use a Chromium browser for this."),
-            _ if driver == browser.link.driver() => (
-                "config.toml has driver = \"scripting\"",
-                "Ask the person to take that line out, and to run `abb restart`.",
-            ),
-            _ => (
-                "none can attach to this tab now, as when a password manager has its frame there",
-                "Try again once that frame has gone, or ask the person to connect this browser by port too: `abb connect`.",
-            ),
-        };
-        Err(Code::Unsupported.error(format!("`{}` needs the debugger, and {problem}.", self.name)).with_hint(remedy))
+    pub fn text(self, text: impl Fn(&Value) -> String + Send + Sync + 'static) -> Self {
+        Self { text: Box::new(text), ..self }
     }
 
     pub fn tool_name(&self) -> String {
@@ -157,7 +144,7 @@ impl Action {
     }
 
     pub fn schemas(&self) -> &schema::Schemas {
-        self.schemas.get_or_init(|| schema::Schemas::of(self))
+        self.schemas.get_or_init(|| schema::Schemas::of((self.input)(), self.facts))
     }
 }
 

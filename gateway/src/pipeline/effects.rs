@@ -1,12 +1,17 @@
 //! Deals with what an action set off, and tells of it.
 
+use std::sync::Arc;
+use std::time::Duration;
+
 use cdp_recipes::replies::Download;
-use cdp_recipes::{Call, Page};
+use cdp_recipes::{Call, Page, Result};
+use futures::FutureExt;
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::access::popups::OpenedTab;
+use crate::base::cleanup::Cleanup;
 use crate::base::json::merge;
 use crate::pipeline::work::Work;
 use crate::state::tabs::chosen::Chosen;
@@ -16,39 +21,39 @@ use crate::state::tabs::chosen::Chosen;
 #[serde(rename_all = "camelCase")]
 pub struct Around {
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub opened_tabs: Vec<OpenedTab>,
+    opened_tabs: Vec<OpenedTab>,
     /// The browser saves them where it saves the person's own.
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub downloads: Vec<Download>,
+    downloads: Vec<Download>,
     /// The person's tab left the front for a moment, and was put back.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     focus_lost: bool,
 }
 
-impl Work {
-    /// Takes up new windows and downloads, and puts the person back at `front` if they were moved.
-    pub(super) async fn put_right(&self, chosen: &Chosen, page: &Page, call: &Call, front: Option<Value>) -> Around {
-        let (link, followed, mut around) = (&chosen.browser.link, call.followed(false).await, Around::default());
-        if followed.windows_opened > 0 {
-            around.opened_tabs = self.adopt_windows(chosen).await;
-        }
-        let raised =
-            front.as_ref().filter(|_| followed.pressed).and_then(|front| link.displaced_by_press(front, &chosen.tab));
-        around.focus_lost = raised.is_some()
-            || (followed.took_focus && (followed.windows_opened == 0 || !around.opened_tabs.is_empty()));
-        if let Some(front) = raised.or(front).filter(|_| around.focus_lost) {
-            let _ = link.put_back(&front).await;
-        }
-        around.downloads = followed.downloads;
-        self.open_popups(chosen, page, &mut around).await;
-        for download in &mut around.downloads {
-            download.filename = chosen.browser.download_path(download).await;
-        }
-        around
-    }
+/// Left of the deadline, so that a slow popup gives `loading` and not `timeout`.
+const REPLY_MARGIN: Duration = Duration::from_millis(100);
 
-    /// Adds what followed to an action's reply.
-    pub(super) async fn report(&self, chosen: &Chosen, call: &Call, mut data: Value, around: Around) -> Value {
+impl Work {
+    /// Runs a recipe that may set something off, and adds to its reply what did.
+    pub(super) async fn run_with_effects(
+        self: &Arc<Self>,
+        chosen: &Chosen,
+        page: &Arc<Page>,
+        call: &Arc<Call>,
+        recipe: impl Future<Output = Result<Value>>,
+    ) -> Result<Value> {
+        chosen.browser.expect_downloads();
+        let link = chosen.browser.link.clone();
+        let front = async move { link.front().await.ok() }.boxed().shared();
+        let effects =
+            Cleanup::new(self.clone().handle_effects(chosen.clone(), page.clone(), call.clone(), front.clone()));
+        // After the input it may be too late to learn where the person was. A press is aimed first, so there the
+        // question can go behind the aim.
+        let outcome = match self.facts.presses {
+            true => tokio::join!(biased; recipe, front).0,
+            false => tokio::join!(biased; front, recipe).1,
+        };
+        let (around, mut data) = (effects.run().await, outcome?);
         // A reply that brings its own snapshot needs no changes.
         let with_changes = self.common.snapshot != Some(false) && data.get("snapshot").is_none();
         let mut followed = call.followed(with_changes).await;
@@ -57,6 +62,32 @@ impl Work {
         }
         merge(&mut data, json!(followed));
         merge(&mut data, json!(around));
-        data
+        Ok(data)
+    }
+
+    /// Takes up new windows and downloads, and puts the person back at `front` if they were moved.
+    async fn handle_effects(
+        self: Arc<Self>,
+        chosen: Chosen,
+        page: Arc<Page>,
+        call: Arc<Call>,
+        front: impl Future<Output = Option<Value>>,
+    ) -> Around {
+        let (link, front, followed) = (&chosen.browser.link, front.await, call.followed(false).await);
+        let mut opened_tabs = if followed.windows_opened > 0 { self.adopt_windows(&chosen).await } else { Vec::new() };
+        let displaced = |front| link.displaced_by_press(front, &chosen.tab.key(), chosen.tab.opener().is_some());
+        let raised = front.as_ref().filter(|_| followed.pressed).and_then(displaced);
+        let focus_lost =
+            raised.is_some() || (followed.took_focus && (followed.windows_opened == 0 || !opened_tabs.is_empty()));
+        if let Some(front) = raised.or(front).filter(|_| focus_lost) {
+            let _ = link.put_back(&front).await;
+        }
+        let popups = self.open_popups(&chosen, &page, self.deadline - REPLY_MARGIN).await;
+        opened_tabs.extend(popups.tabs);
+        let mut downloads = [followed.downloads, popups.downloads].concat();
+        for download in &mut downloads {
+            download.filename = chosen.browser.download_path(download).await;
+        }
+        Around { opened_tabs, downloads, focus_lost }
     }
 }

@@ -1,8 +1,9 @@
 //! TODO
 
-use cdp_recipes::DriverKind;
+use cdp_recipes::{Capability, DriverKind};
 
 use crate::access::grant::Reach;
+use crate::access::marks::Activity;
 
 /// What the pipeline must know of an action.
 #[derive(Clone, Copy)]
@@ -17,13 +18,32 @@ pub struct Facts {
     /// Its reply is mostly what a page gave.
     pub quotes: bool,
     pub needs_extension: bool,
-    /// The drivers that cannot do it.
-    pub lacking: &'static [DriverKind],
+    /// What its driver must be able to do.
+    pub needs: Option<Capability>,
+    /// It deals with a page that hangs, so it never waits one out.
+    pub revives: bool,
     /// The fields that name files to read or write.
     pub paths: &'static [&'static str],
 }
 
 impl Facts {
+    pub const fn needing(self, capability: Capability) -> Self {
+        Self { needs: Some(capability), ..self }
+    }
+
+    pub fn suits(&self, driver: DriverKind) -> bool {
+        self.needs.is_none_or(|capability| driver.has(capability))
+    }
+
+    pub fn activity(&self) -> Activity {
+        match self {
+            Self { acts: true, reach: Reach::OwnTab, .. } => Activity::Navigates,
+            Self { acts: true, .. } => Activity::GivesInput,
+            Self { writes: true, .. } => Activity::Changes,
+            _ => Activity::Reads,
+        }
+    }
+
     pub const READS: Self = Self {
         reach: Reach::Granted,
         writes: false,
@@ -31,21 +51,13 @@ impl Facts {
         presses: false,
         quotes: true,
         needs_extension: false,
-        lacking: &[],
+        needs: None,
+        revives: false,
         paths: &[],
     };
     pub const WRITES: Self = Self { writes: true, quotes: false, ..Self::READS };
     pub const ACTS: Self = Self { acts: true, ..Self::WRITES };
     pub const PRESSES: Self = Self { presses: true, ..Self::ACTS };
-
-    /// The extension's scripting sees and does only what a page's own script could.
-    pub const fn beyond_scripts(self) -> Self {
-        Self { lacking: &[DriverKind::Scripting], ..self }
-    }
-
-    pub const fn only_by_cdp(self) -> Self {
-        Self { lacking: &[DriverKind::Scripting, DriverKind::Bidi], ..self }
-    }
 
     pub const fn quoting(self) -> Self {
         Self { quotes: true, ..self }

@@ -1,6 +1,7 @@
 //! TODO
 
 pub mod declaration;
+pub mod dispatcher;
 pub mod effects;
 pub mod facts;
 pub mod on_page;

@@ -2,16 +2,17 @@
 
 use std::sync::Arc;
 
-use cdp_recipes::{Approval, Call, Code, Page, Result, Terms};
+use cdp_recipes::{Approval, Call, Code, Delivery, DriverKind, Page, Result};
 use futures::future::BoxFuture;
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use crate::base::cleanup::Cleanup;
 use crate::base::config::Risk;
 use crate::pipeline::work::Work;
 use crate::policy::risk::RiskGuard;
+use crate::state::browsers::browser::Browser;
 use crate::state::tabs::chosen::Chosen;
-use crate::state::tabs::tab::Tab;
 
 const MAX_REATTACHES: usize = 2;
 
@@ -25,15 +26,6 @@ struct Earlier {
     resumes: bool,
     refused: Option<Approval>,
     approved: Vec<Approval>,
-}
-
-/// Gives back a claim that was taken for one call.
-struct Lease<'a>(&'a Tab, &'a str);
-
-impl Drop for Lease<'_> {
-    fn drop(&mut self) {
-        self.0.release(self.1);
-    }
 }
 
 impl Work {
@@ -54,11 +46,15 @@ impl Work {
 
     async fn run_in_turn(self: &Arc<Self>, chosen: &Chosen, recipe: &Recipe<'_>) -> Result<Value> {
         let tab = &chosen.tab;
-        tab.visit(self.agent(), self.action.facts.writes)?;
+        tab.visit(self.agent(), self.facts.writes)?;
         let leased = self.common.lease && tab.owner().as_deref() != Some(self.agent());
-        let _lease = if leased { self.claim(chosen).map(|()| Some(Lease(tab, self.agent())))? } else { None };
+        leased.then(|| self.claim(chosen)).transpose()?;
+        scopeguard::defer! {
+            leased.then(|| tab.release(self.agent()));
+        }
         let (mut earlier, mut reattaches) = (Earlier::default(), 0);
         loop {
+            self.progress.step("waiting behind other calls on the tab");
             let turn = tab.turn(self.own_deadline()).await?;
 
             let error = match self.run_recipe(chosen, recipe, &mut earlier).await {
@@ -66,7 +62,7 @@ impl Work {
                 done => return done,
             };
             // What may have arrived is never sent again.
-            let is_untouched = !error.details().contains_key("delivered");
+            let is_untouched = self.progress.delivery() == Delivery::NotSent;
             earlier.resumes &= error.code == Code::TabGone;
             match error.code {
                 Code::DestructiveActionBlocked if is_untouched && self.gateway.config.risk == Risk::Ask => {
@@ -78,7 +74,7 @@ impl Work {
                     return self.run_while_shown(chosen, recipe).await;
                 }
                 Code::TabGone if self.has_outlived_debugger(chosen).await => {
-                    let facts = self.action.facts;
+                    let facts = self.facts;
                     if !(earlier.resumes || !facts.writes || (facts.presses && is_untouched))
                         || reattaches == MAX_REATTACHES
                     {
@@ -96,14 +92,15 @@ impl Work {
     }
 
     async fn run_while_shown(self: &Arc<Self>, chosen: &Chosen, recipe: &Recipe<'_>) -> Result<Value> {
-        let link = &chosen.browser.link;
+        let link = chosen.browser.link.clone();
         let front = link.front().await?;
-        link.activate(&chosen.tab.key(), false).await?;
+        let put_back = Cleanup::new(async move { link.put_back(&front).await });
+        chosen.browser.link.activate(&chosen.tab.key(), false).await?;
         let outcome = match self.await_load(chosen).await {
             Ok(()) => self.run_recipe(chosen, recipe, &mut Earlier::default()).await,
             Err(error) => Err(error),
         };
-        link.put_back(&front).await?;
+        put_back.run().await?;
         let mut data = outcome?;
         data["focusLost"] = true.into();
         Ok(data)
@@ -116,46 +113,47 @@ impl Work {
         earlier: &mut Earlier,
     ) -> Result<Value> {
         let page = self.page(chosen).await?;
-        self.action.check_driver(page.driver_kind(), &chosen.browser)?;
-        let guard = Arc::new(RiskGuard { risk: self.gateway.config.risk, forced: self.forced() });
-        let mut terms = Terms::new(self.agent(), self.own_deadline(), guard);
-        (terms.resumes, terms.clipboard) = (earlier.resumes, self.gateway.agents.clipboard(self.agent()));
-        terms.approved.clone_from(&earlier.approved);
+        self.check_driver(page.driver_kind(), &chosen.browser)?;
+        let mut terms =
+            self.terms(self.own_deadline(), RiskGuard { risk: self.gateway.config.risk, forced: self.forced() });
+        (terms.resumes, terms.approved) = (earlier.resumes, earlier.approved.clone());
         let call = Arc::new(page.begin(terms));
         let run = call.bounded(async {
             self.note_for_playbook(&page, &call).await;
             recipe(call.clone()).await
         });
-        let mut outcome = if self.action.facts.acts {
-            chosen.browser.expect_downloads();
-            // After the input it may be too late to learn where the person was. A press is aimed first, so there
-            // the question can go behind the aim.
-            let front = chosen.browser.link.front();
-            let (front, outcome) = if self.action.facts.presses {
-                let (outcome, front) = tokio::join!(biased; run, front);
-                (front, outcome)
-            } else {
-                tokio::join!(biased; front, run)
-            };
-            let around = self.put_right(chosen, &page, &call, front.ok()).await;
-            async { Ok(self.report(chosen, &call, outcome?, around).await) }.await
-        } else {
-            run.await
-        };
+        let mut outcome =
+            if self.facts.acts { self.run_with_effects(chosen, &page, &call, run).await } else { run.await };
         if let (Ok(data), Some(copied)) = (&mut outcome, call.copied()) {
             crate::base::json::merge(data, json!({ "copied": copied }));
         }
         (earlier.resumes, earlier.refused) = (call.is_resumable(), call.refused());
         // Last, so that nothing of the reply waits behind it.
-        self.mark_as_worked_in(&chosen.tab, &call);
+        self.mark_as_worked_in(&chosen.tab, &call, self.facts.activity());
         outcome
+    }
+
+    fn check_driver(&self, driver: DriverKind, browser: &Browser) -> Result<()> {
+        let (problem, remedy) = match browser.extension {
+            _ if self.facts.suits(driver) => return Ok(()),
+            _ if self.facts.suits(browser.link.driver()) => (
+                "none can attach to this tab now, as when a password manager has its frame there",
+                "Try again once that frame has gone, or ask the person to connect this browser by port too: `abb connect`.",
+            ),
+            Some(_) => (
+                "config.toml has driver = \"scripting\"",
+                "Ask the person to take that line out, and to run `abb restart`.",
+            ),
+            None => ("Firefox does not speak CDP", "Use a Chromium browser for this."),
+        };
+        Err(Code::Unsupported.error(format!("`{}` needs the debugger, and {problem}.", self.name)).with_hint(remedy))
     }
 
     /// Where the agent is recording: the page's address, and lasting names for the step's refs.
     async fn note_for_playbook(&self, page: &Page, call: &Call) {
         let Some(mut draft) = self.draft.lock().unwrap().clone().filter(|draft| draft.url.is_none()) else { return };
         draft.url = Some(page.shown_url());
-        draft.name_elements(call, !self.action.facts.quotes).await;
+        draft.name_elements(call, !self.facts.quotes).await;
         *self.draft.lock().unwrap() = Some(draft);
     }
 }

@@ -1,19 +1,22 @@
 //! The one way in for every surface: validate, stop switch, paths, tab, grant, claim, queue, risk, run, report, audit.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use cdp_recipes::{Code, Result};
 use serde_json::{Value, json};
 use tokio::time::{Instant, timeout_at};
+use tracing::Instrument;
 
-use crate::access::grant::Reach;
+use crate::access::grant::{Access, Reach, Touched};
+use crate::access::stop;
 use crate::base::config::Risk;
 use crate::base::json::merge;
 use crate::base::reply;
 use crate::pipeline::declaration::Action;
 use crate::pipeline::validate;
-use crate::pipeline::work::{Common, Touched, Work};
+use crate::pipeline::work::{Common, Work};
 use crate::state::agents::Caller;
 use crate::state::gateway::Gateway;
 
@@ -22,25 +25,35 @@ const GRACE: Duration = Duration::from_millis(100);
 pub const PERSON_WAIT_MS: u64 = 300_000;
 
 /// Runs an action and gives the body of its reply.
-pub async fn run(gateway: &Arc<Gateway>, caller: &Caller, action: &'static Action, request: Value) -> Value {
+pub async fn run(gateway: &Arc<Gateway>, caller: &Caller, action: &Action, request: Value) -> Value {
+    run_within(None, gateway, caller, action, request).await
+}
+
+/// `outer` is the call of which this is a step.
+pub(super) async fn run_within(
+    outer: Option<&Work>,
+    gateway: &Arc<Gateway>,
+    caller: &Caller,
+    action: &Action,
+    request: Value,
+) -> Value {
+    static CALLS: AtomicU64 = AtomicU64::new(1);
+    let span = tracing::debug_span!(
+        "call",
+        n = CALLS.fetch_add(1, Ordering::Relaxed),
+        action = action.name,
+        agent = caller.agent()
+    );
     let mut entry = gateway.audit.begin(caller.agent(), caller.surface, action.name);
     if action.name == "cdp" {
         entry.line["method"] = request["method"].as_str().map(crate::base::audit::method_name).into();
     }
     let mut about = json!({});
     let outcome = async {
-        let (work, own) = admit(gateway, caller, action, request)?;
-        let late = |_| Code::Timeout.error("The browser did not answer in time.");
-        let stoppable = action.facts.reach != Reach::Gateway;
-        stoppable.then(|| gateway.switch.check()).transpose()?;
-        let outcome = tokio::select! {
-            biased;
-            refusal = gateway.switch.thrown(), if stoppable => Err(refusal.with("delivered", action.facts.writes.then_some("unknown"))),
-            outcome = timeout_at(work.deadline + GRACE, (action.run)(work.clone(), own)) => outcome.map_err(late).flatten(),
-        };
-        entry.line["forced"] = json!(work.forced().then_some(true));
-        let Touched { tab, site } = std::mem::take(&mut *work.touched.lock().unwrap());
-        entry.line["site"] = site.into();
+        let (work, own) = admit(outer, gateway, caller, action, request)?;
+        let outcome = run_bounded(&work, action, own).await;
+        let Touched { tab, site } = work.touched();
+        (entry.line["forced"], entry.line["site"]) = (json!(work.forced().then_some(true)), site.into());
         if let Some(chosen) = tab {
             about = json!({ "tabId": chosen.tab.id, "browser": chosen.browser.name });
             if let Some(matches) = chosen.matches {
@@ -49,12 +62,16 @@ pub async fn run(gateway: &Arc<Gateway>, caller: &Caller, action: &'static Actio
             entry.line["tabId"] = chosen.tab.id.into();
         }
         if let (Some(draft), Ok(data)) = (work.draft.lock().unwrap().take(), &outcome) {
-            gateway.recorder.add(caller.agent(), action, draft, &about["tabId"], data);
+            gateway.recorder.add(caller.agent(), action.name, draft, &about["tabId"], data);
         }
         outcome
-    }
-    .await;
+    };
+    let outcome = outcome.instrument(span.clone()).await;
+    // An error's message may quote the page, so only its code is logged.
+    let code = outcome.as_ref().err().map(|error| error.code.name());
+    tracing::debug!(parent: &span, tab = about["tabId"].as_u64(), outcome = code.unwrap_or("ok"));
     entry.end(&outcome);
+    tokio::join!(gateway.audit.written(), gateway.tabs.stored());
     let joined = |mut first: Value, second| {
         merge(&mut first, second);
         first
@@ -66,34 +83,44 @@ pub async fn run(gateway: &Arc<Gateway>, caller: &Caller, action: &'static Actio
     }
 }
 
-/// A press that may have to be approved has the person's time on top of its own.
-pub fn default_timeout_ms(gateway: &Gateway, action: &Action) -> u64 {
-    action.timeout_ms + if action.facts.presses && gateway.config.risk == Risk::Ask { PERSON_WAIT_MS } else { 0 }
+/// Until the deadline or the person's Stop. Every failure leaves through here, and gets its step and its delivery.
+async fn run_bounded(work: &Arc<Work>, action: &Action, own: Value) -> Result<Value> {
+    let (switch, stoppable) = (&work.gateway.switch, work.reach != Reach::Gateway);
+    stop::pause_if_wanted(&work.gateway);
+    stoppable.then(|| switch.check()).transpose()?;
+    let late = |_| Code::Timeout.error("The browser did not answer in time.");
+    work.progress.step("finding the tab");
+    let outcome = tokio::select! {
+        biased;
+        // A write that is no input, such as a navigation, may have happened too.
+        refusal = switch.thrown(), if stoppable => Err(refusal.with("delivered", work.writes.then_some("unknown"))),
+        outcome = timeout_at(work.deadline + GRACE, (action.run)(work.clone(), own)) => outcome.map_err(late).flatten(),
+    };
+    outcome.map_err(|error| work.progress.explain(error))
 }
 
-pub fn admit(
+/// Checks the request, and gives the action's own fields.
+fn admit(
+    outer: Option<&Work>,
     gateway: &Arc<Gateway>,
     caller: &Caller,
-    action: &'static Action,
+    action: &Action,
     request: Value,
 ) -> Result<(Arc<Work>, Value)> {
-    let (common, mut own) = validate::split(action, request)?;
-    crate::access::paths::resolve_fields(gateway, caller, action.facts.paths, &mut own)?;
-    let draft = gateway.recorder.draft(caller.agent(), action, [&own, &common]);
+    let (name, facts) = (action.name, action.facts);
+    let (common, mut own) = validate::split(action.schemas(), request)?;
+    crate::access::paths::resolve_fields(gateway, caller, facts.paths, &mut own)?;
+    let draft = gateway.recorder.draft(caller.agent(), (name, facts.reach.takes_a_tab()), [&own, &common]).into();
     let common: Common = validate::typed(common)?;
-    let deadline = Instant::now()
-        + Duration::from_millis(common.timeout_ms.unwrap_or_else(|| default_timeout_ms(gateway, action)));
-    Ok((
-        Arc::new(Work {
-            gateway: gateway.clone(),
-            caller: caller.clone(),
-            common,
-            deadline,
-            action,
-            last_tab_id: gateway.tabs.last_id(),
-            touched: Mutex::default(),
-            draft: Mutex::new(draft),
-        }),
-        own,
-    ))
+    let page_time = Duration::from_millis(common.timeout_ms.unwrap_or(action.timeout_ms));
+    // A press that may have to be approved has the person's time on top of its own.
+    let may_ask = common.timeout_ms.is_none() && facts.presses && gateway.config.risk == Risk::Ask;
+    let deadline = Instant::now() + page_time + Duration::from_millis(if may_ask { PERSON_WAIT_MS } else { 0 });
+    let names_timeout = common.timeout_ms.is_some() || outer.is_some_and(|outer| outer.waits_out_hangs);
+    let access = Access::with(gateway, caller, |access| {
+        access.deadline = outer.map_or(deadline, |outer| deadline.min(outer.deadline));
+        access.waits_out_hangs = names_timeout && !facts.revives && !common.auto_activate;
+        (access.reach, access.writes) = (facts.reach, facts.writes);
+    });
+    Ok((Arc::new(Work { access, common, name, facts, page_time, draft }), own))
 }

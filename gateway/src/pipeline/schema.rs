@@ -7,7 +7,7 @@ use schemars::generate::SchemaSettings;
 use serde_json::{Value, json};
 
 use crate::base::json::merge;
-use crate::pipeline::declaration::Action;
+use crate::pipeline::facts::Facts;
 use crate::pipeline::work::Common;
 
 pub struct Schemas {
@@ -17,16 +17,15 @@ pub struct Schemas {
 }
 
 impl Schemas {
-    pub fn of(action: &Action) -> Self {
-        let mut request = (action.input)();
+    pub fn of(mut request: Value, facts: Facts) -> Self {
         let own = request["properties"].as_object().into_iter().flatten().map(|(key, _)| key.clone()).collect();
         let mut common = of_request::<Common>()["properties"].take();
         if let Some(fields) = common.as_object_mut() {
             fields.retain(|key, _| match key.as_str() {
                 "timeoutMs" | "browser" | "profile" => true,
-                "force" | "allowNonLink" => action.facts.presses,
-                "snapshot" => action.facts.acts,
-                _ => action.facts.reach.takes_a_tab(),
+                "force" | "allowNonLink" => facts.presses,
+                "snapshot" => facts.acts,
+                _ => facts.reach.takes_a_tab(),
             });
         }
         merge(&mut request["properties"], common);

@@ -3,7 +3,6 @@
 use serde_json::Value;
 
 use crate::base::json::plain;
-use crate::pipeline::declaration::Action;
 
 /// What the pipeline adds, which [`followed`] tells.
 const TOLD_ELSEWHERE: &[&str] = &[
@@ -25,27 +24,8 @@ const TOLD_ELSEWHERE: &[&str] = &[
     "trusted",
     "untrustedReason",
     "copied",
+    "droppedTabs",
 ];
-
-pub fn of(action: &Action, body: &Value) -> String {
-    if body["ok"] != true {
-        return failure(body);
-    }
-    let data = if action.flat { body } else { &body["data"] };
-    lines([(action.text)(data)].into_iter().chain(followed(data)))
-}
-
-pub fn failure(body: &Value) -> String {
-    let mut told = vec![format!("{}: {}", plain(&body["error"]), plain(&body["message"]))];
-    let details = ["options", "candidates", "delivered", "roots"].into_iter().filter(|key| body.get(key).is_some());
-    told.extend(details.map(|key| format!("{key}: {}", plain(&body[key]))));
-    told.push(format!("hint: {}", plain(&body["hint"])));
-    if body.get("results").is_some() {
-        told.push(steps(body));
-    }
-    told.extend(body["snapshot"].as_str().map(str::to_owned));
-    lines(told)
-}
 
 pub fn lines(parts: impl IntoIterator<Item = String>) -> String {
     parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n")
@@ -84,7 +64,7 @@ pub fn location(data: &Value) -> String {
     let notes = [
         (data["granted"] == false).then(|| "This site is not granted, so it cannot be read.".into()),
         status,
-        Some(crate::pipeline::text::listed_text(data)),
+        Some(listed_text(data)),
         data["snapshot"].as_str().map(str::to_owned),
     ];
     let first = format!(
@@ -97,18 +77,7 @@ pub fn location(data: &Value) -> String {
     lines([first].into_iter().chain(notes.into_iter().flatten()))
 }
 
-pub fn steps(body: &Value) -> String {
-    each(&body["results"], |step| {
-        let text = match crate::actions::catalog::named(&plain(&step["action"])) {
-            Ok(action) if action.flat && step["ok"] == true => (action.text)(&step["data"]),
-            Ok(action) => of(action, step),
-            Err(_) => failure(step),
-        };
-        format!("[{} {}] {text}", step["step"], plain(step.get("as").unwrap_or(&step["action"])))
-    })
-}
-
-fn followed(data: &Value) -> Vec<String> {
+pub fn followed(data: &Value) -> Vec<String> {
     let moved = data["navigated"] == true && data.get("url").is_none();
     let dialog = data.get("dialog").map(|dialog| {
         format!("dialog open: {} {}. Answer it with `dialog`.", plain(&dialog["type"]), dialog["message"])
@@ -118,7 +87,19 @@ fn followed(data: &Value) -> Vec<String> {
             .map(|count| format!("({count} tabs match; this is tab {})", data["tabId"]))
             .unwrap_or_default(),
         if moved { format!("navigated to {}", plain(&data["urlAfter"])) } else { String::new() },
-        each(&data["openedTabs"], |tab| format!("opened tab {} {} {}", tab["id"], tab["title"], plain(&tab["url"]))),
+        each(&data["openedTabs"], |tab| {
+            let failure = tab.get("error").map(|code| format!(" ({}: {})", plain(code), plain(&tab["message"])));
+            format!(
+                "opened tab {} {} {}{}",
+                tab["id"],
+                tab["title"],
+                plain(&tab["url"]),
+                failure.unwrap_or(when(&tab["loading"], " (still loading)"))
+            )
+        }),
+        data.get("droppedTabs")
+            .map(|count| format!("({count} more tabs were not opened: the limit is 10)"))
+            .unwrap_or_default(),
         each(&data["downloads"], |file| {
             let name = file["filename"].as_str().or(file["suggestedName"].as_str()).unwrap_or_default();
             format!("download {}, {}: {name}", plain(&file["state"]), size(&file["bytes"]))

@@ -4,11 +4,10 @@ use cdp_recipes::{Code, Result};
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
-use crate::pipeline::declaration::Action;
+use crate::pipeline::schema::Schemas;
 
 /// The pipeline's fields and the action's own. A null counts as left out.
-pub fn split(action: &Action, mut request: Value) -> Result<(Value, Value)> {
-    let schemas = action.schemas();
+pub fn split(schemas: &Schemas, mut request: Value) -> Result<(Value, Value)> {
     check(&mut request, &schemas.request, "")?;
     let fields = request.as_object_mut().map(std::mem::take).unwrap_or_default();
     let (own, common): (Map<_, _>, Map<_, _>) = fields.into_iter().partition(|(key, _)| schemas.own.contains(key));

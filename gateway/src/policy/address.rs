@@ -1,9 +1,11 @@
 //! Addresses as people type them.
 
-use std::net::{IpAddr, Ipv4Addr};
+use std::net::IpAddr;
+use std::sync::LazyLock;
 use std::time::Duration;
 
 use cdp_recipes::{Code, Result};
+use regex::Regex;
 use url::{Host, Url};
 
 const MAX_LENGTH: usize = 32 << 10;
@@ -39,14 +41,13 @@ pub fn complete(typed: &str) -> Result<Url> {
     }
 }
 
+/// The hosts that are this machine, as a URL spells them. Page scripts get this very expression.
+pub const LOOPBACK_HOSTS: &str =
+    r"^(([^:]*\.)?localhost\.*|127(\.[0-9]+){3}|0\.0\.0\.0|\[::(1|ffff:(7f[0-9a-f]{2}:[0-9a-f]+|0:0))?\])$";
+
 pub fn is_loopback(url: &Url) -> bool {
-    let own = |ip: Ipv4Addr| ip.is_loopback() || ip.is_unspecified();
-    match url.host() {
-        Some(Host::Domain(name)) => name.trim_end_matches('.').rsplit('.').next() == Some("localhost"),
-        Some(Host::Ipv4(ip)) => own(ip),
-        Some(Host::Ipv6(ip)) => ip.is_loopback() || ip.is_unspecified() || ip.to_ipv4_mapped().is_some_and(own),
-        None => false,
-    }
+    static HOSTS: LazyLock<Regex> = LazyLock::new(|| Regex::new(LOOPBACK_HOSTS).expect("the expression is fixed"));
+    url.host_str().is_some_and(|host| HOSTS.is_match(host))
 }
 
 fn is_local(url: &Url) -> bool {
@@ -113,6 +114,24 @@ mod tests {
         ] {
             assert_eq!(is_private(&Url::parse(&format!("http://{host}/")).unwrap()).await, private, "{host}");
         }
+    }
+
+    #[test]
+    fn this_machine_is_known_by_each_of_its_spellings() {
+        let is_own = |host: &&str| is_loopback(&Url::parse(&format!("http://{host}/")).unwrap());
+        let own = [
+            "LocalHost.",
+            "a.localhost",
+            "127.9.0.1",
+            "2130706433",
+            "0",
+            "[::1]",
+            "[::]",
+            "[::ffff:127.0.0.1]",
+            "[::ffff:0.0.0.0]",
+        ];
+        let others = ["notlocalhost", "localhost.test", "127.0.0.1.test", "128.0.0.1", "[::2]", "[::ffff:7f:1]"];
+        assert_eq!(own.into_iter().chain(others).filter(is_own).collect::<Vec<_>>(), own);
     }
 
     #[test]

@@ -41,7 +41,7 @@ const WHOLE_BROWSER: Class = Refused(
 );
 
 /// A domain, its methods, and their class. A method that a tab has only one of also needs a way to be undone, in
-/// `cdp-recipes/src/cdp/share/settings.rs`.
+/// `cdp-recipes/src/drivers/cdp/share/settings.rs`.
 const TABLE: &[(&str, &str, Class)] = &[
     ("Accessibility", "enable disable", Passed),
     ("Accessibility", "getPartialAXTree queryAXTree getAXNodeAndAncestors", Filtered(Node)),

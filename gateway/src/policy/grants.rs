@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use url::Url;
 
 use crate::base::home::Home;
+use crate::base::stored::{OnFailure, StoredFile};
 use crate::policy::pattern::{Pattern, origin_covers, origin_parts};
 use crate::policy::{address, paths};
 
@@ -66,6 +67,9 @@ fn files_not_granted() -> Error {
 pub struct Grants {
     home: Home,
     rules: RwLock<Rules>,
+    /// Held through a change, so that two do not undo each other. Checks never wait for it.
+    changing: tokio::sync::Mutex<()>,
+    file: StoredFile,
     /// The gateway's own port, and debugging ports.
     closed_ports: RwLock<BTreeSet<u16>>,
 }
@@ -75,6 +79,8 @@ impl Grants {
         Ok(Self {
             home: home.clone(),
             rules: RwLock::new(home.load(FILE)?),
+            changing: Default::default(),
+            file: StoredFile::new(home, FILE, OnFailure::Keep),
             closed_ports: RwLock::new([own_port].into()),
         })
     }
@@ -83,20 +89,20 @@ impl Grants {
         self.rules.read().unwrap().clone()
     }
 
-    pub fn change(&self, change: impl FnOnce(&mut Rules)) -> Result<Rules> {
-        let mut rules = self.rules.write().unwrap();
-        let mut changed = rules.clone();
+    /// A change that cannot be stored is not made.
+    pub async fn change(&self, change: impl FnOnce(&mut Rules)) -> Result<()> {
+        let _one_at_a_time = self.changing.lock().await;
+        let mut changed = self.rules();
         change(&mut changed);
-        self.home.store(FILE, &changed)?;
-        rules.clone_from(&changed);
-        Ok(changed)
+        self.file.save(&changed);
+        self.file.saved().await.map(|()| *self.rules.write().unwrap() = changed)
     }
 
     pub fn close_port(&self, port: u16) {
         self.closed_ports.write().unwrap().insert(port);
     }
 
-    /// In the form that `devtools/js/granted.js` takes.
+    /// In the form that `access/raw_cdp/js/granted.js` takes.
     pub fn for_page(&self, extension: Option<&Permissions>) -> serde_json::Value {
         let Rules { allow, deny, .. } = self.rules();
         let mut hosts: Vec<_> =
@@ -104,7 +110,7 @@ impl Grants {
         hosts.sort_by_key(|(pattern, _)| std::cmp::Reverse(pattern.narrowness()));
         let origins =
             extension.map(|given| given.origins.iter().filter_map(|origin| origin_parts(origin)).collect::<Vec<_>>());
-        serde_json::json!({ "hosts": hosts, "origins": origins, "closedPorts": *self.closed_ports.read().unwrap() })
+        serde_json::json!({ "hosts": hosts, "origins": origins, "loopback": address::LOOPBACK_HOSTS, "closedPorts": *self.closed_ports.read().unwrap() })
     }
 
     pub fn check_files(&self) -> Result<()> {
@@ -126,10 +132,10 @@ impl Grants {
         let denied = |message: String| Code::PermissionDenied.error(message).with("origin", &shown);
         let url = Url::parse(address.strip_prefix("blob:").unwrap_or(address))
             .map_err(|_| denied("The tab has no address yet.".into()))?;
-        let rules = self.rules.read().unwrap();
+        let may_see_files = self.rules.read().unwrap().files;
         match url.scheme() {
             "http" | "https" => {}
-            "file" if !rules.files => return Err(files_not_granted()),
+            "file" if !may_see_files => return Err(files_not_granted()),
             "file" if extension.is_some_and(|extension| !extension.file_access) => {
                 return Err(missing("files", "The extension may not see local files.").with_hint(
                     "Ask the person to switch on \"Allow access to file URLs\" in the extension's details at chrome://extensions.",
@@ -146,14 +152,14 @@ impl Grants {
             _ => return Err(Code::RestrictedScheme.error(format!("{shown} pages cannot be used."))),
         }
         let denied = |message| denied(message).with("origin", url.origin().ascii_serialization());
-        if address::is_loopback(&url)
-            && url.port_or_known_default().is_some_and(|port| self.closed_ports.read().unwrap().contains(&port))
+        if url.port_or_known_default().is_some_and(|port| self.closed_ports.read().unwrap().contains(&port))
+            && address::is_loopback(&url)
         {
             return Err(
                 denied("The gateway and debugging ports are never granted.".into()).with_hint("Use another address.")
             );
         }
-        let remedy = match (rules.verdict(&shown), extension.map(|extension| &extension.origins)) {
+        let remedy = match (self.rules.read().unwrap().verdict(&shown), extension.map(|extension| &extension.origins)) {
             (Some(true), None) => return Ok(()),
             (Some(true) | None, Some(origins)) if origins.iter().any(|origin| origin_covers(origin, &url)) => {
                 return Ok(());

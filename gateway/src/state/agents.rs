@@ -1,10 +1,11 @@
 //! Who is at work, and in which browser.
 
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
 use cdp_recipes::{Clipboard, Code, Result};
+use tokio::sync::broadcast;
 use tokio::time::Instant;
 
 const MAX_AGENTS: usize = 1000;
@@ -27,6 +28,8 @@ pub struct Agents {
     staying: Mutex<Vec<String>>,
     /// When the last request or raw client ended. It has a copy for each that is under way.
     last_end: Arc<Mutex<Option<Instant>>>,
+    /// Tells of each agent that leaves.
+    departures: OnceLock<broadcast::Sender<String>>,
 }
 
 /// The gateway is not idle while one of these lasts.
@@ -91,6 +94,10 @@ impl Agents {
         let mut staying = self.staying.lock().unwrap();
         staying.iter().position(|name| name == agent).map(|at| staying.swap_remove(at));
         staying.iter().all(|name| name != agent)
+    }
+
+    pub fn departures(&self) -> &broadcast::Sender<String> {
+        self.departures.get_or_init(|| broadcast::Sender::new(MAX_AGENTS))
     }
 
     pub fn busy(&self) -> Busy {

@@ -6,7 +6,6 @@ use std::sync::{Arc, RwLock};
 use cdp_recipes::Result;
 use tokio::sync::Notify;
 
-use crate::access::raw_cdp::connection::Lines;
 use crate::base::audit::Audit;
 use crate::base::config::Config;
 use crate::base::home::Home;
@@ -14,11 +13,13 @@ use crate::base::incoming::Transfers;
 use crate::base::secret::{self, Secret};
 use crate::policy::grants::Grants;
 use crate::state::agents::Agents;
+use crate::state::browsers::link::Listing;
 use crate::state::browsers::registry::Browsers;
 use crate::state::playbooks::recorder::Recorder;
 use crate::state::questions::Asks;
 use crate::state::switch::Switch;
-use crate::state::tabs::registry::Tabs;
+use crate::state::tabs::chosen::Chosen;
+use crate::state::tabs::registry::{Tabs, gone};
 use crate::state::tickets::Tickets;
 
 pub struct Gateway {
@@ -33,7 +34,7 @@ pub struct Gateway {
     pub tabs: Tabs,
     pub audit: Audit,
     pub transfers: Transfers,
-    pub lines: Lines,
+
     pub agents: Agents,
     pub recorder: Recorder,
     pub switch: Switch,
@@ -45,6 +46,15 @@ pub struct Gateway {
 }
 
 impl Gateway {
+    /// The tab as its browser lists it now.
+    pub async fn listing(&self, chosen: &Chosen) -> Result<Listing> {
+        let tabs = self.tabs.list(&chosen.browser).await?;
+        tabs.into_iter()
+            .find(|(tab, _)| tab.id == chosen.tab.id)
+            .map(|(_, listing)| listing)
+            .ok_or_else(|| gone(chosen.tab.id))
+    }
+
     pub fn open(home: Home, config: Config, port: u16) -> Result<Arc<Self>> {
         let grants = Arc::new(Grants::load(&home, port)?);
         Ok(Arc::new(Self {
@@ -55,7 +65,7 @@ impl Gateway {
             tabs: Tabs::load(&home)?,
             audit: Audit::open(&home)?,
             transfers: Transfers::default(),
-            lines: Lines::default(),
+
             agents: Agents::default(),
             recorder: Recorder::default(),
             switch: Switch::load(&home)?,

@@ -10,13 +10,14 @@ use serde_json::Value;
 
 use crate::base::config::{Config, port_from_env};
 use crate::base::home::Home;
-use crate::base::published::{LOCK, PUBLISHED, Published};
-use crate::base::reply;
+use crate::base::published::{LOCK, PUBLISHED, Published, STOP_WANTED};
 use crate::base::secret::{self, Secret, random_hex};
+use crate::base::{process, reply};
 use crate::state::agents::check_agent_name;
 use crate::surfaces::protocol;
 
 const PROBE_WAIT: Duration = Duration::from_secs(2);
+const PAUSE_WAIT: Duration = Duration::from_secs(5);
 const STOP_WAIT: Duration = Duration::from_secs(10);
 
 pub struct Client {
@@ -42,6 +43,8 @@ fn token_from_env() -> Option<Secret> {
 impl Client {
     pub fn new(home: Home, agent: String, via: &'static str) -> Result<Self> {
         check_agent_name(&agent)?;
+        // Now, before an upgrade can replace the file.
+        let _ = process::program();
         Ok(Self {
             home,
             agent,
@@ -60,7 +63,7 @@ impl Client {
 
     /// The port of a gateway that has proved that it knows the token.
     pub async fn running(&self) -> Result<Option<u16>> {
-        let published = self.home.load::<Published>(PUBLISHED).unwrap_or_default().port;
+        let Published { port: published, pid } = self.home.load(PUBLISHED).unwrap_or_default();
         // With ABB_TOKEN, the gateway may be one of another home.
         let port = match (published, token_from_env()) {
             (0, None) => return Ok(None),
@@ -78,7 +81,17 @@ impl Client {
                 .json::<Value>()
                 .await
         };
-        let health = probe.await.unwrap_or_default();
+        let health = match probe.await {
+            // The lock tells this gateway from another program that has taken its port since.
+            Err(cause) if cause.is_timeout() && self.home.open(LOCK)?.try_lock_shared().is_err() => {
+                let error = Code::GatewayUnavailable
+                    .error(format!("The gateway (pid {pid}) is running, but it is stalled and does not answer."));
+                return Err(error
+                    .with("stalled", true)
+                    .with_hint(format!("Wait for it, or end process {pid} and run `abb restart`.")));
+            }
+            health => health.unwrap_or_default(),
+        };
         match health["proof"].as_str() {
             Some(proof) if self.token()?.proof("gateway", port, &nonce).is(proof) => Ok(Some(port)),
             Some(_) if token_from_env().is_some() => {
@@ -101,7 +114,7 @@ impl Client {
         if let Some(port) = self.running().await? {
             return Ok(port);
         }
-        let mut command = Command::new(std::env::current_exe().map_err(unavailable)?);
+        let mut command = Command::new(process::program()?);
         command.args(["serve", "--detached"]).env("ABB_HOME", self.home.folder()).current_dir(self.home.folder());
         crate::base::process::detach(&mut command, false);
         let mut child =
@@ -161,6 +174,16 @@ impl Client {
     pub async fn leave(&self) {
         if let Ok(Some(port)) = self.running().await {
             let _ = self.post(port, "agent/leave", &Value::Null, false).await;
+        }
+    }
+
+    /// Stops every agent. Null where the gateway did not answer, and will stop them as soon as it runs again.
+    pub async fn pause(&self) -> Result<Value> {
+        let is_left = self.home.open(STOP_WANTED).is_ok();
+        let told = tokio::time::timeout(PAUSE_WAIT, self.as_person("pause", &Value::Null)).await;
+        match told.map_err(unavailable).flatten() {
+            Err(error) if error.code == Code::GatewayUnavailable && is_left => Ok(Value::Null),
+            told => told.inspect(|_| drop(std::fs::remove_file(self.home.path(STOP_WANTED)))),
         }
     }
 

@@ -9,12 +9,12 @@ use cdp_recipes::{Code, Result};
 use futures::{SinkExt, StreamExt};
 use tokio::sync::mpsc;
 
-use crate::access::choose::Choice;
+use crate::access::choose::{Choice, choose, own_browser};
+use crate::access::grant::Access;
 use crate::access::raw_cdp::client::{Client, Inbox, TICK};
 use crate::access::raw_cdp::seen_tab::{Scope, SeenTab};
 use crate::access::raw_cdp::watch::Watch;
 use crate::access::raw_cdp::wire::{MAX_WAITING_BYTES, Outbox};
-use crate::pipeline::work::Work;
 use crate::state::agents::Caller;
 use crate::state::gateway::Gateway;
 
@@ -63,16 +63,17 @@ pub struct Admitted(Client, Inbox);
 /// Joins the client's first tabs, so that a refusal can still be an HTTP status.
 pub async fn admit(gateway: &Arc<Gateway>, caller: &Caller, terms: Terms) -> Result<Admitted> {
     gateway.switch.check()?;
-    let work = Work::for_raw_client(gateway, caller, terms.choice)?;
-    let named = if work.common.choice.is_given() { Some(work.choose().await?) } else { None };
+    let access = Access::new(gateway, caller);
+    let named =
+        if terms.choice.is_given() { Some(choose(gateway, &terms.choice, caller.agent(), false).await?) } else { None };
     let browser = match &named {
         Some(chosen) => chosen.browser.clone(),
-        None => work.own_browser(None).await?,
+        None => own_browser(gateway, &terms.choice, caller.agent(), None).await?,
     };
-    let (mut client, inbox) = Client::new(work.clone(), browser.clone());
+    let (mut client, inbox) = Client::new(access.clone(), browser.clone());
     (client.scope, client.may_take_focus) = (terms.scope, terms.may_take_focus);
     if let Some(chosen) = named {
-        let (tab, session) = SeenTab::join_named(&work, chosen).await?;
+        let (tab, session) = SeenTab::join_named(&access, chosen).await?;
         let target = client.add_tab(tab);
         if terms.is_page {
             client.seat_in_tab(String::new(), None, &target, session);
@@ -94,7 +95,7 @@ impl Admitted {
         let (sender, mut queue) = mpsc::unbounded_channel();
         let (budget, browser) = (client.mailbox.1.clone(), client.browser.clone());
         client.outbox = Some(Outbox(sender, budget.clone()));
-        let gateway = client.work.gateway.clone();
+        let gateway = client.access.gateway.clone();
         let _busy = gateway.agents.busy();
         let token = gateway.token.read().unwrap().clone();
         let mut write = std::pin::pin!(async {

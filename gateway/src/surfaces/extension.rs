@@ -10,6 +10,7 @@ use futures::{SinkExt, StreamExt};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use crate::access::stop;
 use crate::base::config::Driver;
 use crate::base::json::merge;
 use crate::base::reply;
@@ -61,7 +62,7 @@ pub async fn accept(gateway: Arc<Gateway>, mut socket: WebSocket, their_nonce: S
         return None;
     }
     if greeting.stop_wanted {
-        let _ = gateway.pause("the extension's popup");
+        stop::pause(&gateway, "the extension's popup");
     }
     discover::sockets().filter_map(|socket| socket.port()).for_each(|port| gateway.grants.close_port(port));
 
@@ -86,7 +87,7 @@ pub async fn accept(gateway: Arc<Gateway>, mut socket: WebSocket, their_nonce: S
     let version = json!({ "protocolVersion": "1.3", "product": greeting.product, "revision": "", "userAgent": greeting.user_agent, "jsVersion": "" });
     let link =
         RelayLink::new(companion.clone(), unpacked::folder(&gateway.home), gateway.config.driver == Driver::Scripting);
-    let mut browser = Browser::new(id, greeting.name, version, link, connection, &gateway.browsers);
+    let mut browser = Browser::new(id, greeting.name, version, link, connection, &gateway.grants);
     browser.extension = Some(companion.clone());
     let browser = gateway.browsers.add(browser).await;
     tokio::select! { () = browser.closed() => {}, () = keep_badge(&gateway, &browser, &companion) => {} }
@@ -142,7 +143,7 @@ impl Listener for Ear {
                 companion.errors.note(params["message"].as_str().unwrap_or_default().chars().take(300).collect())
             }
             // Here and now, so that no call can attach again first.
-            "barCancelled" => drop(gateway.pause("the browser's debugging bar")),
+            "barCancelled" => stop::pause(&gateway, "the browser's debugging bar"),
             "person" => {
                 let mut request = json!({ "browser": self.id });
                 merge(&mut request, params["request"].take());

@@ -1,15 +1,15 @@
 //! The life of the gateway's process.
 
 use std::net::Ipv4Addr;
-use std::sync::Mutex;
 
 use axum::serve::ListenerExt;
 use cdp_recipes::{Code, Result};
 
+use crate::access::stop;
 use crate::base::config::Config;
 use crate::base::home::Home;
-use crate::base::log::LOG;
-use crate::base::process::terminated;
+use crate::base::incoming::remove_unfinished;
+use crate::base::process::{raise_open_file_limit, terminated};
 use crate::base::published::{LOCK, PUBLISHED, Published};
 use crate::state::browsers::unpacked;
 use crate::state::gateway::Gateway;
@@ -24,9 +24,9 @@ pub async fn serve(home: Home, ready: impl FnOnce(u16)) -> Result<()> {
     let unusable = |cause| Code::PortInUse.error(format!("Cannot listen on port {}: {cause}.", config.port));
     let listener = tokio::net::TcpListener::bind((Ipv4Addr::LOCALHOST, config.port)).await.map_err(unusable)?;
     let port = listener.local_addr().map_err(unusable)?.port();
-    let log = Mutex::new(crate::base::log::rotating(&home, LOG)?);
-    tracing_subscriber::fmt().with_writer(log).with_max_level(tracing::Level::INFO).init();
-    std::panic::set_hook(Box::new(|panic| tracing::error!(at = ?panic.location(), "panic")));
+    let log = crate::base::log::start(&home)?;
+    raise_open_file_limit();
+    remove_unfinished(&home);
 
     let gateway = Gateway::open(home.clone(), config, port)?;
     if unpacked::folder(&home).exists() {
@@ -34,6 +34,7 @@ pub async fn serve(home: Home, ready: impl FnOnce(u16)) -> Result<()> {
     }
     home.store(PUBLISHED, &Published { port, pid: std::process::id() })?;
     tracing::info!(port, version = env!("CARGO_PKG_VERSION"), "listening");
+    stop::pause_if_wanted(&gateway);
     ready(port);
     gateway.browsers.reconnect();
     let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
@@ -44,11 +45,11 @@ pub async fn serve(home: Home, ready: impl FnOnce(u16)) -> Result<()> {
         () = crate::surfaces::upkeep::run(&gateway) => {}
     }
     gateway.is_closing.store(true, std::sync::atomic::Ordering::Relaxed);
-    gateway.tabs.store();
-    gateway.tabs.detach_all().await;
+    gateway.tabs.close().await;
     gateway.browsers.part().await;
     let _ = std::fs::remove_file(home.path(PUBLISHED));
     tracing::info!("stopped");
+    let _ = tokio::join!(log.written(), gateway.audit.written(), gateway.switch.saved());
     // The lock goes with the process, so that whoever waits for it finds the port free as well.
     std::mem::forget(lock);
     Ok(())

@@ -3,6 +3,9 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use crate::access::marks::tidy;
+use crate::access::stop;
+use crate::access::tabs::close_left_over;
 use crate::state::gateway::Gateway;
 
 const EVERY: Duration = Duration::from_secs(1);
@@ -14,7 +17,9 @@ pub async fn run(gateway: &Arc<Gateway>) {
     let (idle_exit, mut stored) = (Duration::from_millis(gateway.config.idle_exit_ms), Vec::new());
     while idle_exit.is_zero() || gateway.agents.idle_for() < idle_exit {
         tokio::time::sleep(EVERY).await;
-        gateway.tidy();
+        stop::pause_if_wanted(gateway);
+        tidy(gateway);
+        close_left_over(gateway);
         if gateway.agents.idle_for() < 2 * EVERY {
             give_memory_back();
         }

@@ -4,11 +4,11 @@ use cdp_recipes::{Code, Error, Result};
 use serde_json::Value;
 use url::Url;
 
+use crate::access::grant::Access;
 use crate::access::raw_cdp::client::Client;
 use crate::access::raw_cdp::documents::{Frame, MAX_FRAME_DEPTH, no_context, origin_alone, text};
 use crate::access::raw_cdp::session::Live;
 use crate::access::raw_cdp::wire::{cdp_error, no_session};
-use crate::pipeline::work::Work;
 use crate::state::browsers::browser::Browser;
 
 fn no_frame() -> Error {
@@ -16,10 +16,10 @@ fn no_frame() -> Error {
 }
 
 /// The address as the browser is to get it, if it may be gone to.
-pub fn destination(work: &Work, browser: &Browser, typed: &str) -> Result<String> {
+pub fn destination(access: &Access, browser: &Browser, typed: &str) -> Result<String> {
     let url = Url::parse(typed).map_err(|_| cdp_error(-32000, "Cannot navigate to invalid URL"))?;
-    let url = if url.scheme() == "file" { work.address(typed)? } else { url };
-    work.permit_address(browser, url.as_str()).map(|()| url.into())
+    let url = if url.scheme() == "file" { access.address(typed)? } else { url };
+    access.permit_address(browser, url.as_str()).map(|()| url.into())
 }
 
 impl Client {

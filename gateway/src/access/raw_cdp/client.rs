@@ -11,11 +11,11 @@ use futures::future::BoxFuture;
 use serde_json::Value;
 use tokio::sync::{broadcast, mpsc, watch};
 
+use crate::access::grant::Access;
 use crate::access::raw_cdp::seen_tab::{Scope, SeenTab};
 use crate::access::raw_cdp::session::Live;
 use crate::access::raw_cdp::watch::Watch;
 use crate::access::raw_cdp::wire::{Asker, Budget, Command, Outbox};
-use crate::pipeline::work::Work;
 use crate::state::browsers::browser::Browser;
 use crate::state::switch::Stopped;
 use crate::state::tabs::registry::Opened;
@@ -55,20 +55,20 @@ pub fn forward_then(
 }
 
 pub fn followed_by<T: Send + 'static>(
-    work: impl Future<Output = Result<T>> + Send + 'static,
+    task: impl Future<Output = Result<T>> + Send + 'static,
     then: impl FnOnce(&mut Client, &mut Command, T) -> Result<Next> + Send + 'static,
 ) -> BoxFuture<'static, Result<Step>> {
     Box::pin(async move {
-        let outcome = work.await?;
+        let outcome = task.await?;
         Ok(Box::new(move |client: &mut Client, command: &mut Command| then(client, command, outcome)) as Step)
     })
 }
 
 pub fn after<T: Send + 'static>(
-    work: impl Future<Output = Result<T>> + Send + 'static,
+    task: impl Future<Output = Result<T>> + Send + 'static,
     then: impl FnOnce(&mut Client, &mut Command, T) -> Result<Next> + Send + 'static,
 ) -> Result<Next> {
-    Ok(Next::After(followed_by(work, then)))
+    Ok(Next::After(followed_by(task, then)))
 }
 
 /// Whatever is sent here is charged to the budget, or is a command's next step.
@@ -82,7 +82,7 @@ impl Mailbox {
 }
 
 pub struct Client {
-    pub work: Arc<Work>,
+    pub access: Arc<Access>,
     pub browser: Arc<Browser>,
     pub scope: Scope,
     pub may_take_focus: bool,
@@ -110,17 +110,21 @@ pub struct Inbox {
 }
 
 impl Client {
-    pub fn new(work: Arc<Work>, browser: Arc<Browser>) -> (Self, Inbox) {
+    pub fn new(access: Arc<Access>, browser: Arc<Browser>) -> (Self, Inbox) {
         let (sender, mail) = mpsc::unbounded_channel();
         let mut ticks = tokio::time::interval_at(tokio::time::Instant::now() + TICK, TICK);
         ticks.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
-        let inbox =
-            Inbox { mail, opened: work.gateway.tabs.opened.subscribe(), ticks, switch: work.gateway.switch.changes() };
+        let inbox = Inbox {
+            mail,
+            opened: access.gateway.tabs.opened.subscribe(),
+            ticks,
+            switch: access.gateway.switch.changes(),
+        };
         let (scope, may_take_focus, outbox, tabs, tried, watches, live, pending, listing, leaving) = Default::default();
         let mailbox = Mailbox(sender, Arc::default());
         (
             Self {
-                work,
+                access,
                 browser,
                 scope,
                 may_take_focus,
@@ -143,7 +147,7 @@ impl Client {
         tokio::select! {
             biased;
             _ = inbox.switch.changed() => {
-                if self.work.gateway.switch.check().is_err() {
+                if self.access.gateway.switch.check().is_err() {
                     self.stop();
                 }
             }
@@ -197,7 +201,7 @@ impl Client {
     /// For work that no command asked for.
     pub fn by_itself(&mut self, next: Result<Next>) {
         let (seat, method, params, asker, tickets) = Default::default();
-        self.proceed(Command { seat, method, params, asker, tickets, work: self.work.clone() }, next);
+        self.proceed(Command { seat, method, params, asker, tickets, access: self.access.clone() }, next);
     }
 
     fn proceed(&mut self, mut command: Command, next: Result<Next>) {
@@ -211,10 +215,10 @@ impl Client {
                     live.waiting.push((tokio::time::Instant::now(), command));
                 }
             }
-            Ok(Next::After(work)) => self.await_step(command, work, false),
-            Ok(Next::Gate(work)) => {
+            Ok(Next::After(task)) => self.await_step(command, task, false),
+            Ok(Next::Gate(task)) => {
                 self.live.get_mut(&command.seat).map(|live| live.behind_gate.get_or_insert_default());
-                self.await_step(command, work, true);
+                self.await_step(command, task, true);
             }
         }
     }
@@ -233,10 +237,10 @@ impl Client {
         });
     }
 
-    fn await_step(&mut self, mut command: Command, work: BoxFuture<'static, Result<Step>>, is_gate: bool) {
+    fn await_step(&mut self, mut command: Command, task: BoxFuture<'static, Result<Step>>, is_gate: bool) {
         let mailbox = self.mailbox.clone();
         tokio::spawn(async move {
-            let step = work.await;
+            let step = task.await;
             mailbox.send(move |client| {
                 let behind =
                     client.live.get_mut(&command.seat).filter(|_| is_gate).and_then(|live| live.behind_gate.take());

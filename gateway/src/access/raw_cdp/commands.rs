@@ -36,14 +36,14 @@ fn forward_if(client: &Client, command: &Command, check: fn(&Client, &Command) -
 
 impl Client {
     pub(super) fn decide(&mut self, command: &mut Command) -> Result<Next> {
-        self.work.gateway.switch.check()?;
+        self.access.gateway.switch.check()?;
         if !self.has_seat(&command.seat) {
             return Err(no_session());
         }
         if let Some(tab) = self.live.get(&command.seat).and_then(|live| self.tabs.get(&live.tab)) {
             command.asker.note(tab.chosen.tab.id, address::outline(text(&tab.info["url"])));
             command.tickets.push(tab.busy.clone());
-            tab.chosen.tab.visit(self.work.agent(), true)?;
+            tab.chosen.tab.visit(self.access.agent(), true)?;
             tab.wake();
             self.browser.last_work.send_replace(Some(tokio::time::Instant::now()));
         }
@@ -268,7 +268,7 @@ impl Client {
         let (live, frame) = (self.seated(&command.seat)?, command.params.text("frameId")?);
         let is_top = live.child.is_none()
             && frame.as_ref().is_none_or(|frame| *frame == live.documents.root || *frame == live.tab);
-        if !is_top || !self.tabs.get(&live.tab).is_some_and(|tab| tab.chosen.tab.belongs_to(self.work.agent())) {
+        if !is_top || !self.tabs.get(&live.tab).is_some_and(|tab| tab.chosen.tab.belongs_to(self.access.agent())) {
             if !live.documents.is_known {
                 return Ok(Next::Wait);
             }
@@ -276,7 +276,7 @@ impl Client {
         }
         match &*command.method {
             "Page.navigate" => {
-                let url = destination(&command.work, &self.browser, &command.params.need::<String>("url")?)?;
+                let url = destination(&command.access, &self.browser, &command.params.need::<String>("url")?)?;
                 command.params.set("url", url);
                 return forward_then(|client, command, reply| {
                     let reply = parse_reply(reply)?;
@@ -301,7 +301,7 @@ impl Client {
                 return Ok(Next::Gate(followed_by(history, move |_, command, history| {
                     let entry = history["entries"].as_array().into_iter().flatten().find(|entry| entry["id"] == id);
                     let entry = entry.ok_or_else(|| cdp_error(-32602, "No entry with passed id"))?;
-                    command.work.permit_address(&browser, text(&entry["url"])).map(|()| Next::Forward)
+                    command.access.permit_address(&browser, text(&entry["url"])).map(|()| Next::Forward)
                 })));
             }
             _ => {}
@@ -317,9 +317,9 @@ impl Client {
             Ok(parsed) => parsed,
             Err((id, seat, error)) => return outbox.fail(&seat, id, &error),
         };
-        let mut audit = self.work.gateway.audit.begin(self.work.agent(), self.work.caller.surface, "cdp");
+        let mut audit = self.access.gateway.audit.begin(self.access.agent(), self.access.caller.surface, "cdp");
         audit.line["method"] = crate::base::audit::method_name(&method).into();
         let asker = Asker::Socket(Box::new(Pending { id, audit, _charge: outbox.1.charge(text), outbox }));
-        self.accept(Command { seat, method, params, asker, work: self.work.clone(), tickets: Vec::new() });
+        self.accept(Command { seat, method, params, asker, access: self.access.clone(), tickets: Vec::new() });
     }
 }

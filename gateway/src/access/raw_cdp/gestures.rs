@@ -9,11 +9,11 @@ use cdp_recipes::{Code, Result, Session};
 use serde_json::{Value, json};
 use tokio::time::{Instant, timeout};
 
+use crate::access::grant::Access;
 use crate::access::raw_cdp::client::{Client, Next, after, done, followed_by, forward_then};
 use crate::access::raw_cdp::seen_tab::{Gesture, SeenTab};
 use crate::access::raw_cdp::stores::ask;
 use crate::access::raw_cdp::wire::{Command, Fields, cdp_error, no_session};
-use crate::pipeline::work::Work;
 use crate::state::tabs::chosen::Chosen;
 
 /// The page catches popups for five seconds after each arming.
@@ -25,10 +25,10 @@ const MAX_FILE_BYTES: u64 = 32 << 20;
 const SET_FILES: &str = include_str!("js/set-files.js");
 
 impl Gesture {
-    async fn prepare(work: Arc<Work>, chosen: &Chosen) -> Self {
-        let arm = async { work.raw_call(chosen).await?.catch_popups().await };
+    async fn prepare(access: Arc<Access>, chosen: &Chosen) -> Self {
+        let arm = async { access.raw_call(chosen).await?.catch_popups().await };
         let (front, _) = tokio::join!(chosen.browser.link.front(), timeout(ARM_WAIT, arm));
-        Self { at: Instant::now(), is_armed: true, front: front.ok(), work }
+        Self { at: Instant::now(), is_armed: true, front: front.ok(), access }
     }
 }
 
@@ -62,8 +62,8 @@ impl Client {
         if !command.params.is("userGesture") || tab.is_armed() {
             return Ok(None);
         }
-        let (work, chosen) = (command.work.again()?, tab.chosen.clone());
-        let prepared = async move { Ok(Gesture::prepare(work, &chosen).await) };
+        let (access, chosen) = (command.access.again(), tab.chosen.clone());
+        let prepared = async move { Ok(Gesture::prepare(access, &chosen).await) };
         Ok(Some(Next::Gate(followed_by(prepared, |client, command, gesture| {
             client.tab_of(&command.seat)?.gesture = Some(gesture);
             client.decide(command)
@@ -73,14 +73,14 @@ impl Client {
     /// A window that could not be turned into a background tab becomes the agent's, and the person's tab is put back.
     pub(super) fn window_opened(&mut self, seat: &str) {
         let Ok(tab) = self.tab_of(seat) else { return };
-        let Some(Gesture { work, front, .. }) =
+        let Some(Gesture { access, front, .. }) =
             tab.gesture.take().filter(|gesture| gesture.at.elapsed() < GESTURE_LASTS)
         else {
             return;
         };
         let chosen = tab.chosen.clone();
         tokio::spawn(async move {
-            let opened = work.adopt_windows(&chosen).await;
+            let opened = access.adopt_windows(&chosen).await;
             if let Some(front) = front.filter(|_| !opened.is_empty()) {
                 let _ = chosen.browser.link.put_back(&front).await;
             }
@@ -94,7 +94,7 @@ impl Client {
         params.remove("nativeVirtualKeyCode");
         if let Some(mut data) = params.get::<Value>("data")? {
             for path in data.get_mut("files").into_iter().flat_map(crate::base::json::strings) {
-                *path = command.work.readable_file(path)?.to_string_lossy().into();
+                *path = command.access.readable_file(path)?.to_string_lossy().into();
             }
             params.set("data", data);
         }
@@ -102,9 +102,9 @@ impl Client {
         if let Some(chord) =
             clipboard_chord(params).filter(|_| command.method == "Input.dispatchKeyEvent" && kind != "keyUp")
         {
-            let (work, chosen) = (command.work.again()?, self.tab_of(&command.seat)?.chosen.clone());
+            let (access, chosen) = (command.access.again(), self.tab_of(&command.seat)?.chosen.clone());
             let pressed = async move {
-                let (call, mut press) = (work.raw_call(&chosen).await?, Press::default());
+                let (call, mut press) = (access.raw_call(&chosen).await?, Press::default());
                 press.key = chord.into();
                 call.bounded(call.press(press)).await
             };
@@ -127,11 +127,11 @@ impl Client {
         let by_keys =
             ["Input.dispatchKeyEvent", "Input.insertText", "Input.imeSetComposition"].contains(&&*command.method);
         let tab = self.tab_of(&command.seat)?;
-        let (work, chosen, arms) = (command.work.again()?, tab.chosen.clone(), presses && !tab.is_armed());
+        let (access, chosen, arms) = (command.access.again(), tab.chosen.clone(), presses && !tab.is_armed());
         let admitted = async move {
-            let call = work.raw_call(&chosen).await?;
+            let call = access.raw_call(&chosen).await?;
             call.bounded(call.admit_input((!by_keys).then_some(&points))).await?;
-            Ok(if arms { Some(Gesture::prepare(work, &chosen).await) } else { None })
+            Ok(if arms { Some(Gesture::prepare(access, &chosen).await) } else { None })
         };
         Ok(Next::Gate(followed_by(admitted, move |client, command, gesture| {
             let tab = client.tab_of(&command.seat)?;
@@ -144,11 +144,11 @@ impl Client {
     pub(super) fn picture(&mut self, command: &mut Command) -> Result<Next> {
         self.need_page_session(command)?;
         self.check_frame(&command.seat, None)?;
-        let (work, session) = (command.work.again()?, self.seated(&command.seat)?.session.clone());
+        let (access, session) = (command.access.again(), self.seated(&command.seat)?.session.clone());
         let (chosen, method, params) =
             (self.tab_of(&command.seat)?.chosen.clone(), command.method.clone(), command.params.clone());
         let taken = async move {
-            let call = work.raw_call(&chosen).await?;
+            let call = access.raw_call(&chosen).await?;
             call.bounded(call.with_strangers_veiled(ask(&session, &method, &params))).await
         };
         after(taken, |client, command, picture| client.check_frame(&command.seat, None).map(|()| Next::Answer(picture)))
@@ -156,7 +156,7 @@ impl Client {
 
     pub(super) fn give_files(&mut self, command: &mut Command) -> Result<Next> {
         let named: Vec<String> = command.params.need("files")?;
-        let paths = named.iter().map(|path| command.work.readable_file(path)).collect::<Result<Vec<_>>>()?;
+        let paths = named.iter().map(|path| command.access.readable_file(path)).collect::<Result<Vec<_>>>()?;
         command.params.set("files", &paths);
         forward_then(|client, command, reply| match reply {
             // The extension lacks file-URL access, as it does for most people.

@@ -1,11 +1,11 @@
 //! Paused requests. One that the client may not see goes on at once.
 
-use cdp_recipes::Result;
+use cdp_recipes::{Result, is_secret_header};
 use serde_json::{Value, json};
 
 use crate::access::raw_cdp::client::{Client, Next, forward_then};
 use crate::access::raw_cdp::documents::text;
-use crate::access::raw_cdp::network::{MASK, is_login, remove_secrets};
+use crate::access::raw_cdp::network::{MASK, remove_secrets};
 use crate::access::raw_cdp::requests::Paused;
 use crate::access::raw_cdp::wire::{Command, cdp_error, no_session};
 
@@ -49,8 +49,9 @@ impl Client {
         let mut logins = Vec::new();
         if !self.may_see_secrets(&url) {
             let headers = event["request"]["headers"].as_object().into_iter().flatten();
-            logins
-                .extend(headers.filter(|(name, _)| is_login(name)).map(|(name, value)| (name.clone(), value.clone())));
+            logins.extend(
+                headers.filter(|(name, _)| is_secret_header(name)).map(|(name, value)| (name.clone(), value.clone())),
+            );
             remove_secrets(&mut event);
         }
         self.live.get_mut(seat).map(|live| live.paused.insert(id, Paused { url, logins }));
@@ -61,7 +62,7 @@ impl Client {
         let (id, params): (String, _) = (command.params.need("requestId")?, &mut command.params);
         let paused =
             self.seated(&command.seat)?.paused.get(&id).ok_or_else(|| cdp_error(-32602, "Invalid InterceptionId."))?;
-        let permit = |to: &str| crate::access::raw_cdp::checks::destination(&command.work, &self.browser, to);
+        let permit = |to: &str| crate::access::raw_cdp::checks::destination(&command.access, &self.browser, to);
         let moved_to = params.text("url")?.filter(|url| *url != paused.url).map(|url| permit(&url)).transpose()?;
         if let Some(mut headers) = params.get::<Vec<Value>>("headers")? {
             for header in headers.iter_mut().filter(|header| header["value"] == MASK && moved_to.is_none()) {

@@ -1,6 +1,6 @@
 //! Which requests a client hears of, and how much of their headers.
 
-use cdp_recipes::Result;
+use cdp_recipes::{Result, is_secret_header};
 use serde_json::{Map, Value, json};
 
 use crate::access::raw_cdp::client::Client;
@@ -9,10 +9,6 @@ use crate::access::raw_cdp::requests::{Request, Sight};
 use crate::access::raw_cdp::wire::{Command, cdp_error};
 
 pub const MASK: &str = "REDACTED";
-
-pub fn is_login(header: &str) -> bool {
-    header.to_ascii_lowercase().ends_with("authorization")
-}
 
 fn is_cookie(header: &str) -> bool {
     ["cookie", "set-cookie"].iter().any(|name| header.eq_ignore_ascii_case(name))
@@ -30,7 +26,10 @@ pub fn remove_secrets(event: &mut Value) {
             }
             Value::Object(headers) if key.ends_with("eaders") => {
                 headers.retain(|name, _| !is_cookie(name));
-                headers.iter_mut().filter(|(name, _)| is_login(name)).for_each(|(_, value)| *value = MASK.into());
+                headers
+                    .iter_mut()
+                    .filter(|(name, _)| is_secret_header(name))
+                    .for_each(|(_, value)| *value = MASK.into());
             }
             inner => remove_secrets(inner),
         }

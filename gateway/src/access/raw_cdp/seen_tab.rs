@@ -6,8 +6,8 @@ use cdp_recipes::{Mark, Result};
 use serde_json::{Value, json};
 use tokio::time::Instant;
 
+use crate::access::grant::Access;
 use crate::access::raw_cdp::session::Attachment;
-use crate::pipeline::work::Work;
 use crate::state::tabs::chosen::Chosen;
 
 /// Beside the tab that its address names, and the popups of those that it sees.
@@ -45,10 +45,10 @@ impl Drop for SeenTab {
 
 impl SeenTab {
     /// Fails for a tab that does not answer: a client would wait for it for ever.
-    pub async fn join(work: &Arc<Work>, chosen: Chosen) -> Result<(Self, Attachment)> {
+    pub async fn join(access: &Arc<Access>, chosen: Chosen) -> Result<(Self, Attachment)> {
         let hold = chosen.tab.hold();
-        work.raw_page(&chosen).await?;
-        let _ = work.unmark(&chosen).await;
+        access.raw_page(&chosen).await?;
+        let _ = access.unmark(&chosen).await;
         let attachment = Attachment::to(&chosen).await?;
         let told: Value = attachment.call("Target.getTargetInfo", json!({})).await?;
         let [id, url, title, context] =
@@ -59,12 +59,12 @@ impl SeenTab {
         Ok((tab, attachment))
     }
 
-    pub async fn join_named(work: &Arc<Work>, chosen: Chosen) -> Result<(Self, Attachment)> {
-        chosen.tab.visit(work.agent(), true)?;
-        let (mut tab, attachment) = Self::join(work, chosen).await?;
+    pub async fn join_named(access: &Arc<Access>, chosen: Chosen) -> Result<(Self, Attachment)> {
+        chosen.tab.visit(access.agent(), true)?;
+        let (mut tab, attachment) = Self::join(access, chosen).await?;
         if tab.chosen.tab.owner().is_none() {
-            work.claim(&tab.chosen)?;
-            tab.claimed_for = Some(work.agent().into());
+            access.claim(&tab.chosen)?;
+            tab.claimed_for = Some(access.agent().into());
         }
         Ok((tab, attachment))
     }
@@ -94,7 +94,7 @@ pub struct Gesture {
     pub at: Instant,
     /// False once a document has come that does not catch popups yet.
     pub is_armed: bool,
-    pub work: Arc<Work>,
+    pub access: Arc<Access>,
     /// Where the person was before it.
     pub front: Option<Value>,
 }

@@ -95,14 +95,17 @@ impl Client {
         };
         let session =
             seat.or_else(|| self.live.values().find(|live| live.child.is_none())).map(|live| live.session.clone());
-        let (work, browser, params) = (command.work.again()?, self.browser.clone(), params.clone());
+        let (access, browser, params) = (command.access.again(), self.browser.clone(), params.clone());
         let asked = async move {
             if let Some(session) = session {
                 return ask(&session, method, &params).await;
             }
-            let blank = work.new_tab(&browser, false).await?;
-            let reply = async { ask(&*Attachment::to(&blank).await?, method, &params).await }.await;
-            work.close(&blank).await.and(reply)
+            access
+                .in_blank_tab(
+                    &browser,
+                    |blank| async move { ask(&*Attachment::to(&blank).await?, method, &params).await },
+                )
+                .await
         };
         after(asked, move |client, _, reply| match method {
             "Network.getAllCookies" => client.keep_granted(parse_reply(Ok(reply))?),

@@ -6,9 +6,9 @@ use cdp_recipes::{Code, Result};
 use futures::future::join_all;
 use serde_json::json;
 
+use crate::access::grant::Access;
 use crate::access::raw_cdp::client::{Client, Next, after, answer, done};
 use crate::access::raw_cdp::seen_tab::{Scope, SeenTab};
-use crate::pipeline::work::Work;
 use crate::state::browsers::link::Listing;
 use crate::state::tabs::chosen::Chosen;
 use crate::state::tabs::registry::Opened;
@@ -42,7 +42,7 @@ impl Client {
 
     /// Of the browser's tabs, those that have come within the client's scope.
     pub fn join_new(&mut self, listed: Vec<(Arc<Tab>, Listing)>) -> impl Future<Output = Vec<SeenTab>> + use<> {
-        let agent = self.work.agent().to_owned();
+        let agent = self.access.agent().to_owned();
         let is_free = |tab: &Tab| tab.owner().is_none_or(|owner| owner == agent);
         self.tried.retain(|(id, url)| {
             listed.iter().any(|(tab, listing)| tab.id == *id && listing.url == *url && is_free(tab))
@@ -56,8 +56,8 @@ impl Client {
                 Scope::Granted => self.browser.check(&listing.url).is_ok(),
             };
             if fits && is_free(&tab) && self.target_of(tab.id).is_none() && self.tried.insert((tab.id, listing.url)) {
-                let work = self.work.clone();
-                joining.push(async move { Some(SeenTab::join(&work, chosen).await.ok()?.0) });
+                let access = self.access.clone();
+                joining.push(async move { Some(SeenTab::join(&access, chosen).await.ok()?.0) });
             }
         }
         async { join_all(joining).await.into_iter().flatten().collect() }
@@ -73,7 +73,7 @@ impl Client {
     }
 
     pub(super) fn review_tabs(&mut self) {
-        let (agent, mut lost) = (self.work.agent(), Vec::new());
+        let (agent, mut lost) = (self.access.agent(), Vec::new());
         for (target, tab) in &self.tabs {
             // An agent's own tab runs at full speed for as long as its client is there. The person's rests.
             let is_opened = self.outbox.is_some() && tab.chosen.tab.opener().as_deref() == Some(agent);
@@ -90,18 +90,18 @@ impl Client {
         let has_news = self.scope != Scope::Opened || !self.tabs.is_empty();
         if self.outbox.is_none()
             || !has_news
-            || self.work.gateway.switch.check().is_err()
+            || self.access.gateway.switch.check().is_err()
             || Arc::strong_count(&self.listing) > 1
         {
             return;
         }
-        let (work, browser, ticket) = (self.work.clone(), self.browser.clone(), self.listing.clone());
+        let (access, browser, ticket) = (self.access.clone(), self.browser.clone(), self.listing.clone());
         let known: Vec<_> = self
             .tabs
             .iter()
             .map(|(target, tab)| (target.clone(), tab.chosen.tab.id, tab.info["url"].clone()))
             .collect();
-        let listed = async move { work.gateway.tabs.list(&browser).await };
+        let listed = async move { access.gateway.tabs.list(&browser).await };
         self.by_itself(after(listed, move |client, _, listed| {
             drop(ticket);
             for (target, id, url_before) in known {
@@ -121,33 +121,34 @@ impl Client {
 
     pub(super) fn popup_opened(&mut self, Opened { opener, chosen }: Opened) {
         let Some(opener) = self.target_of(opener).filter(|_| !self.watches.is_empty()) else { return };
-        let work = self.work.clone();
+        let access = self.access.clone();
         let join = async move {
-            let (mut tab, _) = SeenTab::join(&work, chosen).await?;
-            (tab.info["openerId"], tab.claimed_for) = (opener.into(), Some(work.agent().into()));
+            let (mut tab, _) = SeenTab::join(&access, chosen).await?;
+            (tab.info["openerId"], tab.claimed_for) = (opener.into(), Some(access.agent().into()));
             Ok(vec![tab])
         };
         self.by_itself(after(join, |client, _, tabs| client.announce(tabs)));
     }
 
     /// The page is loaded before the client hears of it, since nothing could hold it back over the relay.
-    pub(super) fn create_tab(&mut self, work: &Arc<Work>, url: &str) -> Result<Next> {
+    pub(super) fn create_tab(&mut self, access: &Arc<Access>, url: &str) -> Result<Next> {
         let url = crate::access::raw_cdp::checks::destination(
-            work,
+            access,
             &self.browser,
             if url.is_empty() { "about:blank" } else { url },
         )?;
-        let (work, browser, takes_claim) = (work.again()?, self.browser.clone(), self.outbox.is_some());
+        let (access, browser, takes_claim) = (access.again(), self.browser.clone(), self.outbox.is_some());
         let create = async move {
-            let chosen = work.new_tab(&browser, false).await?;
-            work.put_in_group(&chosen, None);
+            let new = access.new_tab(&browser, false).await?;
+            access.put_in_group(&new.chosen, None);
             if url != "about:blank" {
                 let url = &url;
                 // As in the browser, a page that fails to load is still a tab.
-                let _ = work.on_page(&chosen, |call| async move { call.navigate(url, None).await }).await;
+                let _ = access.first_call(&new.chosen, |call| async move { call.navigate(url, None).await }).await;
             }
-            let (mut tab, _) = SeenTab::join(&work, chosen).await?;
-            tab.claimed_for = takes_claim.then(|| work.agent().into());
+            let (mut tab, _) = SeenTab::join(&access, new.chosen.clone()).await?;
+            new.keep();
+            tab.claimed_for = takes_claim.then(|| access.agent().into());
             Ok(tab)
         };
         after(create, |client, _, tab| {
@@ -158,14 +159,14 @@ impl Client {
 
     fn chosen_for_writing(&self, target: &str) -> Result<Chosen> {
         let chosen = self.tabs.get(target).ok_or_else(crate::access::raw_cdp::wire::no_target)?.chosen.clone();
-        chosen.tab.visit(self.work.agent(), true).map(|()| chosen)
+        chosen.tab.visit(self.access.agent(), true).map(|()| chosen)
     }
 
     pub(super) fn close_tab(&mut self, target: String) -> Result<Next> {
-        let (chosen, work) = (self.chosen_for_writing(&target)?, self.work.again()?);
+        let (chosen, access) = (self.chosen_for_writing(&target)?, self.access.again());
         let close = async move {
-            work.enter(&chosen).await?;
-            work.close(&chosen).await
+            access.enter(&chosen).await?;
+            access.close(vec![chosen]).await
         };
         after(close, move |client, command, ()| {
             client.withdraw(&target);
@@ -174,7 +175,7 @@ impl Client {
     }
 
     pub(super) fn show_tab(&mut self, target: &str) -> Result<Next> {
-        let (chosen, work) = (self.chosen_for_writing(target)?, self.work.again()?);
+        let (chosen, access) = (self.chosen_for_writing(target)?, self.access.again());
         if self.outbox.is_none() {
             return Err(Code::Unsupported
                 .error("That would take the person's focus.")
@@ -184,7 +185,7 @@ impl Client {
             return done();
         }
         let show = async move {
-            work.enter(&chosen).await?;
+            access.enter(&chosen).await?;
             chosen.browser.link.activate(&chosen.tab.key(), true).await
         };
         after(show, |_, _, ()| done())

@@ -208,7 +208,7 @@ impl Client {
                 self.unseat(&gone);
                 done()
             }
-            "Target.createTarget" => self.create_tab(&command.work, &command.params.need::<String>("url")?),
+            "Target.createTarget" => self.create_tab(&command.access, &command.params.need::<String>("url")?),
             "Target.closeTarget" | "Page.close" => self.close_tab(page),
             _ => self.show_tab(&page),
         }

@@ -11,9 +11,9 @@ use serde_json::value::{RawValue, to_raw_value};
 use serde_json::{Value, json};
 use tokio::sync::{Notify, mpsc, oneshot};
 
+use crate::access::grant::Access;
 use crate::access::raw_cdp::documents::OWN_WORLDS;
 use crate::base::audit::Entry;
-use crate::pipeline::work::Work;
 
 /// A client that has more than this waiting, to be read or to be answered, is dropped.
 pub const MAX_WAITING_BYTES: usize = 128 << 20;
@@ -125,7 +125,7 @@ pub struct Command {
     pub seat: String,
     pub method: String,
     pub params: Fields,
-    pub work: Arc<Work>,
+    pub access: Arc<Access>,
     pub asker: Asker,
     /// Each lasts as long as the command, so that counting its copies counts the commands.
     pub tickets: Vec<Arc<()>>,
@@ -149,7 +149,7 @@ pub struct Pending {
 
 impl Command {
     pub fn answer(&mut self, outcome: Result<String>) {
-        let outcome = self.work.gateway.switch.check().and(outcome);
+        let outcome = self.access.gateway.switch.check().and(outcome);
         match std::mem::take(&mut self.asker) {
             Asker::Socket(pending) => {
                 match &outcome {

@@ -11,14 +11,13 @@ use tokio::time::Instant;
 use crate::policy::grants::{Grants, Permissions};
 use crate::state::browsers::extension::{Companion, Latest};
 use crate::state::browsers::link::Link;
-use crate::state::browsers::registry::Browsers;
 
 pub struct Browser {
     pub id: String,
     pub name: String,
     /// As `Browser.getVersion` gives it.
     pub version: Value,
-    pub link: Box<dyn Link>,
+    pub link: Arc<dyn Link>,
     pub extension: Option<Arc<Companion>>,
     /// The profile's name in `abb launch`.
     pub launched_as: Option<String>,
@@ -51,14 +50,14 @@ impl Browser {
         version: Value,
         link: impl Link + 'static,
         connection: Connection,
-        among: &Browsers,
+        grants: &Arc<Grants>,
     ) -> Self {
         let (extension, launched_as, asked, last_work, standing, is_hidden) = Default::default();
         Self {
             id,
             name,
             version,
-            link: Box::new(link),
+            link: Arc::new(link),
             extension,
             launched_as,
             is_remote: false,
@@ -67,7 +66,7 @@ impl Browser {
             standing,
             is_hidden,
             connection,
-            grants: among.grants.clone(),
+            grants: grants.clone(),
         }
     }
 

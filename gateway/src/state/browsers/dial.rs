@@ -8,14 +8,14 @@ use serde_json::Value;
 use url::Url;
 
 use crate::policy::address;
+use crate::policy::grants::Grants;
 use crate::state::browsers::browser::Browser;
 use crate::state::browsers::endpoint::{Endpoint, SESSION_PATH};
-use crate::state::browsers::registry::Browsers;
 use crate::state::browsers::{discover, firefox, port};
 
 const ANSWER_WAIT: Duration = Duration::from_secs(3);
 
-async fn socket_url(endpoint: &Endpoint) -> Result<Url> {
+pub async fn socket_url(endpoint: &Endpoint) -> Result<Url> {
     if let Some(folder) = &endpoint.folder {
         return discover::live_socket(folder).await;
     }
@@ -59,23 +59,13 @@ async fn socket_url(endpoint: &Endpoint) -> Result<Url> {
     Ok(url)
 }
 
-pub async fn connect(browsers: &Arc<Browsers>, endpoint: &Endpoint) -> Result<Arc<Browser>> {
-    let url = socket_url(endpoint).await?;
-    let kept = browsers.sockets.lock().unwrap().get(&url).cloned();
-    if let Some(same) = browsers.with_hidden().into_iter().find(|each| Some(&each.id) == kept.as_ref()) {
-        return Ok(same);
-    }
+/// Opens the link that fits the socket.
+pub async fn open(grants: &Arc<Grants>, endpoint: &Endpoint, url: &Url) -> Result<Browser> {
     let mut browser = match url.path() {
-        SESSION_PATH => firefox::connect(browsers, endpoint, &url).await?,
-        _ => port::connect(browsers, endpoint, &url).await?,
+        SESSION_PATH => firefox::connect(grants, endpoint, url).await?,
+        _ => port::connect(grants, endpoint, url).await?,
     };
-    browser.is_remote = endpoint.is_remote(&url);
-    url.port().filter(|_| address::is_loopback(&url)).into_iter().for_each(|port| browsers.grants.close_port(port));
-    {
-        let mut sockets = browsers.sockets.lock().unwrap();
-        sockets.retain(|_, id| *id != endpoint.id());
-        sockets.insert(url, endpoint.id());
-    }
-    browser.launched_as.clone_from(&endpoint.profile);
-    Ok(browsers.add(browser).await)
+    (browser.is_remote, browser.launched_as) = (endpoint.is_remote(url), endpoint.profile.clone());
+    url.port().filter(|_| address::is_loopback(url)).into_iter().for_each(|port| grants.close_port(port));
+    Ok(browser)
 }

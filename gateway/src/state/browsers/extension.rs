@@ -7,10 +7,17 @@ use cdp_recipes::{Code, Connection, Result};
 use serde_json::{Value, json};
 
 use crate::policy::grants::Permissions;
-use crate::state::browsers::browser::Browser;
 use crate::state::browsers::downloads::EndsInOrder;
+use crate::state::browsers::link::Link;
 
 const MAX_REMEMBERED: usize = 100;
+
+/// A browser as its debugging port leads to it.
+pub struct PortOfBrowser {
+    pub id: String,
+    pub launched_as: Option<String>,
+    pub link: Arc<dyn Link>,
+}
 
 pub struct Companion {
     pub connection: Connection,
@@ -25,7 +32,7 @@ pub struct Companion {
     pub replaced: Latest<(Value, Value)>,
     pub errors: Latest<String>,
     /// The same browser by its debugging port, where that is connected too.
-    pub twin: Mutex<Option<Arc<Browser>>>,
+    pub twin: Mutex<Option<Arc<PortOfBrowser>>>,
     /// One at a time, so that two tabs of an agent do not each make a group.
     grouping: tokio::sync::Mutex<()>,
 }
@@ -87,7 +94,7 @@ impl Companion {
         id.ok_or_else(|| Code::TabGone.error("The browser has restarted since."))
     }
 
-    pub fn twin(&self) -> Option<Arc<Browser>> {
+    pub fn twin(&self) -> Option<Arc<PortOfBrowser>> {
         self.twin.lock().unwrap().clone()
     }
 

@@ -17,20 +17,18 @@ use crate::policy::grants::Grants;
 use crate::state::browsers::browser::Browser;
 use crate::state::browsers::endpoint::Endpoint;
 use crate::state::browsers::link::{Driven, Driving, Link, Listing};
-use crate::state::browsers::registry::Browsers;
-use crate::state::tabs::tab::Tab;
 
 /// Firefox answers only once it has started up.
 const START_WAIT: Duration = Duration::from_secs(60);
 const QUIT_WAIT: Duration = Duration::from_secs(15);
 
-pub async fn connect(browsers: &Browsers, endpoint: &Endpoint, url: &Url) -> Result<Browser> {
+pub async fn connect(grants: &Arc<Grants>, endpoint: &Endpoint, url: &Url) -> Result<Browser> {
     let silent = |_| Code::BrowserNotConnected.error(format!("No Firefox answered at {url}."));
     let (bidi, told) = timeout(START_WAIT, Bidi::open(url.as_str())).await.map_err(silent)??;
     let product = format!("Firefox/{}", told["browserVersion"].as_str().unwrap_or_default());
     let (version, connection) = (json!({ "product": product, "userAgent": told["userAgent"] }), bidi.connection());
-    let link = FirefoxLink { bidi, grants: browsers.grants.clone(), seen: Mutex::default() };
-    Ok(Browser::new(endpoint.id(), "firefox".into(), version, link, connection, browsers))
+    let link = FirefoxLink { bidi, grants: grants.clone(), seen: Mutex::default() };
+    Ok(Browser::new(endpoint.id(), "firefox".into(), version, link, connection, grants))
 }
 
 struct FirefoxLink {
@@ -189,7 +187,7 @@ impl Link for FirefoxLink {
         self.activate(front.as_str().ok_or_else(unknown)?, true).await
     }
 
-    fn displaced_by_press(&self, _: &Value, _: &Tab) -> Option<Value> {
+    fn displaced_by_press(&self, _: &Value, _: &str, _: bool) -> Option<Value> {
         None
     }
 

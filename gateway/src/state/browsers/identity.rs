@@ -7,7 +7,8 @@ use cdp_recipes::{Code, Result};
 use tokio::time::timeout;
 
 use crate::state::browsers::browser::{Browser, Standing};
-use crate::state::browsers::registry::{Browsers, FILE, RECONNECT_WAIT, Twin};
+use crate::state::browsers::extension::PortOfBrowser;
+use crate::state::browsers::registry::{Browsers, RECONNECT_WAIT, Twin};
 
 const MAX_LABEL: usize = 40;
 
@@ -21,7 +22,11 @@ impl Browsers {
             let (own, theirs) = tokio::join!(target_ids(new), target_ids(other));
             let (extension, port) = if new.extension.is_some() { (new, other) } else { (other, new) };
             if let Some(extension) = extension.extension.as_ref().filter(|_| own.iter().any(|id| theirs.contains(id))) {
-                *extension.twin.lock().unwrap() = Some(port.clone());
+                *extension.twin.lock().unwrap() = Some(Arc::new(PortOfBrowser {
+                    id: port.id.clone(),
+                    launched_as: port.launched_as.clone(),
+                    link: port.link.clone(),
+                }));
             }
         }
     }
@@ -35,16 +40,14 @@ impl Browsers {
         let mut remembered = self.remembered.lock().unwrap();
         let (before, mut hidden) = (remembered.twins.clone(), HashSet::new());
         for (browser, extension) in all.iter().filter_map(|browser| Some((browser, browser.extension.as_ref()?))) {
-            extension.twin.lock().unwrap().take_if(|port| !all.iter().any(|each| Arc::ptr_eq(each, port)));
+            extension.twin.lock().unwrap().take_if(|port| !all.iter().any(|each| Arc::ptr_eq(&each.link, &port.link)));
             if let Some((port, permissions)) = extension.twin().zip(browser.permissions()) {
                 remembered.twins.insert(browser.id.clone(), Twin { port: port.id.clone(), permissions });
                 hidden.insert(port.id.clone());
             }
         }
-        if remembered.twins != before
-            && let Err(error) = self.home.store(FILE, &*remembered)
-        {
-            tracing::error!(%error, "the extension's grants will not be known while it is away");
+        if remembered.twins != before {
+            self.file.save(&*remembered);
         }
         let mut taken: HashSet<_> = remembered.labels.values().map(|label| label.to_lowercase()).collect();
         for browser in all {
@@ -76,7 +79,7 @@ impl Browsers {
     }
 
     /// An empty one takes the label back.
-    pub fn set_label(&self, browser: &Browser, label: &str) -> Result<()> {
+    pub async fn set_label(&self, browser: &Browser, label: &str) -> Result<()> {
         let invalid = |why: String| Code::InvalidRequest.error(why).with_hint("Choose another label.");
         if label.chars().count() > MAX_LABEL || label.contains(char::is_control) {
             return Err(invalid(format!("A label has at most {MAX_LABEL} printable characters.")));
@@ -94,9 +97,9 @@ impl Browsers {
                 *id != browser.id && !other_ids.contains(id) && given.to_lowercase() != label.to_lowercase()
             });
             remembered.labels.extend((!label.is_empty()).then(|| (browser.id.clone(), label.into())));
-            self.home.store(FILE, &*remembered)?;
+            self.file.save(&*remembered);
         }
         self.remember_twins();
-        Ok(())
+        self.file.saved().await
     }
 }

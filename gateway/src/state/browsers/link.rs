@@ -91,7 +91,7 @@ pub trait Link: Send + Sync {
     async fn front(&self) -> Result<Value>;
     async fn put_back(&self, front: &Value) -> Result<()>;
     /// A press in the tab that another window shows raises that window. Gives what to put back where that is so.
-    fn displaced_by_press(&self, front: &Value, tab: &crate::state::tabs::tab::Tab) -> Option<Value>;
+    fn displaced_by_press(&self, front: &Value, key: &str, opened_by_agent: bool) -> Option<Value>;
     /// The key of the tab that the person is looking at.
     async fn front_key(&self) -> Result<Option<String>> {
         Ok(self.tabs().await?.into_iter().find(|tab| tab.active == Some(true)).map(|tab| tab.key))

@@ -14,13 +14,12 @@ use serde_json::Value;
 use tokio::time::timeout;
 use url::Url;
 
+use crate::policy::grants::Grants;
 use crate::state::browsers::browser::Browser;
 use crate::state::browsers::discover;
 use crate::state::browsers::downloads::PathsByKey;
 use crate::state::browsers::endpoint::Endpoint;
 use crate::state::browsers::link::{Link, Listing};
-use crate::state::browsers::registry::Browsers;
-use crate::state::tabs::tab::Tab;
 
 /// The person has this long to answer the browser's prompt.
 const PROMPT_WAIT: Duration = Duration::from_secs(300);
@@ -30,7 +29,7 @@ const REMOTE_WAIT: Duration = Duration::from_secs(60);
 const WINDOW_TRUSTED: Duration = Duration::from_secs(3);
 const ANSWER_WAIT: Duration = Duration::from_secs(3);
 
-pub async fn connect(browsers: &Browsers, endpoint: &Endpoint, url: &Url) -> Result<Browser> {
+pub async fn connect(grants: &Arc<Grants>, endpoint: &Endpoint, url: &Url) -> Result<Browser> {
     let (wait, hint) = match endpoint.is_remote(url) {
         true => (REMOTE_WAIT, "Check the address and the headers, and that the service has a browser free."),
         false => (PROMPT_WAIT, discover::HOW_TO_ENABLE),
@@ -54,7 +53,7 @@ pub async fn connect(browsers: &Browsers, endpoint: &Endpoint, url: &Url) -> Res
         windows: Mutex::default(),
         downloads,
     };
-    Ok(Browser::new(endpoint.id(), endpoint.name.clone().unwrap_or(name.into()), version, link, connection, browsers))
+    Ok(Browser::new(endpoint.id(), endpoint.name.clone().unwrap_or(name.into()), version, link, connection, grants))
 }
 
 /// A tab's window, with its index and the time when that was asked.
@@ -214,8 +213,8 @@ impl Link for PortLink {
     }
 
     /// The person may be in any window but one that an agent opened.
-    fn displaced_by_press(&self, front: &Value, tab: &Tab) -> Option<Value> {
-        let own = self.strip_targets.lock().unwrap().get(&tab.key()).cloned().filter(|_| tab.opener().is_some())?;
+    fn displaced_by_press(&self, front: &Value, key: &str, opened_by_agent: bool) -> Option<Value> {
+        let own = self.strip_targets.lock().unwrap().get(key).cloned().filter(|_| opened_by_agent)?;
         let (shown, others): (Vec<_>, Vec<_>) = front.as_array()?.iter().cloned().partition(|each| *each == own);
         (!shown.is_empty() && !others.is_empty()).then(|| others.into())
     }

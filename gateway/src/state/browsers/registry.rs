@@ -10,6 +10,7 @@ use tokio::sync::watch;
 use tokio::time::{Instant, timeout, timeout_at};
 
 use crate::base::home::Home;
+use crate::base::stored::{OnFailure, StoredFile};
 use crate::policy::grants::{Grants, Permissions};
 use crate::state::browsers::browser::Browser;
 use crate::state::browsers::endpoint::Endpoint;
@@ -52,7 +53,7 @@ impl Live {
 }
 
 pub struct Browsers {
-    pub home: Home,
+    pub file: StoredFile,
     pub grants: Arc<Grants>,
     pub remembered: Mutex<Remembered>,
     live: watch::Sender<Live>,
@@ -67,9 +68,9 @@ impl Browsers {
         let extension_due = unpacked::folder(home).exists().then(|| Instant::now() + EXTENSION_RETURN);
         let live = watch::Sender::new(Live { extension_due, ..Live::default() });
         Ok(Self {
-            home: home.clone(),
+            file: StoredFile::new(home, FILE, OnFailure::Keep),
             grants,
-            remembered: Mutex::new(home.load(FILE)?),
+            remembered: Mutex::new(home.load_or_set_aside(FILE)?.whole().unwrap_or_default()),
             live,
             sockets: Mutex::default(),
             adding: Default::default(),
@@ -168,12 +169,17 @@ impl Browsers {
         self.remembered.lock().unwrap().twins.retain(|_, twin| twin.port != id);
         let browser = self.attempt(endpoint.clone()).await?;
         self.remember_twins();
-        let mut remembered = self.remembered.lock().unwrap();
         if browser.id == id {
+            let mut remembered = self.remembered.lock().unwrap();
             remembered.endpoints.retain(|each| each.id() != id);
             remembered.endpoints.push(endpoint);
         }
-        self.home.store(FILE, &*remembered).map(|()| browser)
+        self.store().await.map(|()| browser)
+    }
+
+    async fn store(&self) -> Result<()> {
+        self.file.save(&*self.remembered.lock().unwrap());
+        self.file.saved().await
     }
 
     /// Starts an attempt for each remembered endpoint that needs one. True if there was any.
@@ -193,7 +199,7 @@ impl Browsers {
         let (this, id) = (self.clone(), endpoint.id());
         self.live.send_modify(|live| live.connecting.extend([id.clone()]));
         let attempt = tokio::spawn(async move {
-            let outcome = dial::connect(&this, &endpoint).await;
+            let outcome = this.dial(&endpoint).await;
             this.live.send_modify(|live| {
                 live.connecting.remove(&id);
                 if outcome.as_ref().is_err_and(|error| error.details().contains_key("needsRestart")) {
@@ -209,6 +215,21 @@ impl Browsers {
             outcome
         });
         async { attempt.await.map_err(|cause| Code::Internal.error(cause.to_string()))? }
+    }
+
+    async fn dial(self: &Arc<Self>, endpoint: &Endpoint) -> Result<Arc<Browser>> {
+        let url = dial::socket_url(endpoint).await?;
+        let kept = self.sockets.lock().unwrap().get(&url).cloned();
+        if let Some(same) = self.with_hidden().into_iter().find(|each| Some(&each.id) == kept.as_ref()) {
+            return Ok(same);
+        }
+        let browser = dial::open(&self.grants, endpoint, &url).await?;
+        {
+            let mut sockets = self.sockets.lock().unwrap();
+            sockets.retain(|_, id| *id != endpoint.id());
+            sockets.insert(url, endpoint.id());
+        }
+        Ok(self.add(browser).await)
     }
 
     /// When the gateway ends.
@@ -230,7 +251,7 @@ impl Browsers {
         self.live.send_modify(|live| live.refusal = None);
         self.remembered.lock().unwrap().twins.clear();
         self.remember_twins();
-        self.home.store(FILE, &*self.remembered.lock().unwrap()).map(|()| ids)
+        self.store().await.map(|()| ids)
     }
 }
 

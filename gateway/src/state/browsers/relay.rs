@@ -10,10 +10,8 @@ use cdp_recipes::{Code, DriverKind, Result, Scripting, Session};
 use chromiumoxide::cdp::browser_protocol::target;
 use serde_json::{Value, json};
 
-use crate::state::browsers::browser::Browser;
-use crate::state::browsers::extension::Companion;
+use crate::state::browsers::extension::{Companion, PortOfBrowser};
 use crate::state::browsers::link::{Driven, Driving, Link, Listing};
-use crate::state::tabs::tab::Tab;
 
 const BY_CHOICE: &str = "config.toml has driver = \"scripting\", so no debugger is used.";
 
@@ -55,7 +53,7 @@ impl RelayLink {
     }
 
     /// The browser by its port, and the tab's key there.
-    async fn by_port(&self, key: &str) -> Result<Option<(Arc<Browser>, String)>> {
+    async fn by_port(&self, key: &str) -> Result<Option<(Arc<PortOfBrowser>, String)>> {
         let (Some(twin), tab_id) = (self.twin(), self.tab_id(key)?) else { return Ok(None) };
         self.target_ids.lock().unwrap().retain(|id, target| *id != tab_id || !target.is_empty());
         self.learn_target_ids(&[tab_id]).await?;
@@ -199,11 +197,16 @@ impl Link for RelayLink {
             return self.revive(key).await;
         }
         let tab_id = self.tab_id(key)?;
+        let page = self.chrome("tabs.get", json!([tab_id])).await?["url"].take();
         self.chrome("tabs.update", json!([tab_id, { "url": ELSEWHERE }])).await?;
         loop {
             let tab = self.chrome("tabs.get", json!([tab_id])).await?;
             if tab["url"] == ELSEWHERE && tab["status"] == "complete" {
-                return self.chrome("tabs.goBack", json!([tab_id])).await.map(drop);
+                // The browser has no way back to the first page of a tab that nobody has touched.
+                return match self.chrome("tabs.goBack", json!([tab_id])).await {
+                    Ok(_) => Ok(()),
+                    Err(_) => self.chrome("tabs.update", json!([tab_id, { "url": page }])).await.map(drop),
+                };
             }
             tokio::time::sleep(std::time::Duration::from_millis(20)).await;
         }
@@ -222,9 +225,9 @@ impl Link for RelayLink {
         Ok(json!({ "focused": focused[0]["id"], "shown": shown }))
     }
 
-    fn displaced_by_press(&self, front: &Value, tab: &Tab) -> Option<Value> {
-        let is_shown = front["shown"].as_array()?.iter().any(|key| *key == tab.key());
-        (is_shown && self.key(&front["focused"]) != tab.key()).then(|| front.clone())
+    fn displaced_by_press(&self, front: &Value, key: &str, _: bool) -> Option<Value> {
+        let is_shown = front["shown"].as_array()?.iter().any(|shown| shown == key);
+        (is_shown && self.key(&front["focused"]) != key).then(|| front.clone())
     }
 
     async fn put_back(&self, front: &Value) -> Result<()> {

@@ -8,7 +8,6 @@ use serde_json::{Value, json};
 use url::Url;
 
 use crate::base::json::{merge, plain};
-use crate::pipeline::declaration::Action;
 use crate::state::playbooks::format::{FORMAT_VERSION, MAX_BYTES, MAX_STEPS, Param, Playbook};
 use crate::state::playbooks::template::{self, blank, each_string, escape};
 
@@ -87,9 +86,8 @@ impl Recorder {
     }
 
     /// None where this call is not to be recorded.
-    pub fn draft(&self, agent: &str, action: &Action, [own, common]: [&Value; 2]) -> Option<Draft> {
-        let is_a_step = (action.facts.reach.takes_a_tab() || ["save", "clipboard"].contains(&action.name))
-            && !LEFT_OUT.contains(&action.name);
+    pub fn draft(&self, agent: &str, (action, takes_a_tab): (&str, bool), [own, common]: [&Value; 2]) -> Option<Draft> {
+        let is_a_step = (takes_a_tab || ["save", "clipboard"].contains(&action)) && !LEFT_OUT.contains(&action);
         if !self.0.lock().unwrap().contains_key(agent) || !is_a_step || own["dryRun"] == true {
             return None;
         }
@@ -100,9 +98,9 @@ impl Recorder {
     }
 
     /// For a call that succeeded, with its reply.
-    pub fn add(&self, agent: &str, action: &Action, draft: Draft, tab: &Value, data: &Value) {
+    pub fn add(&self, agent: &str, action: &str, draft: Draft, tab: &Value, data: &Value) {
         if let Some(recording) = self.0.lock().unwrap().get_mut(agent) {
-            recording.add(action.name, draft, tab, data);
+            recording.add(action, draft, tab, data);
         }
     }
 

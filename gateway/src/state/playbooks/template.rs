@@ -4,7 +4,10 @@ use cdp_recipes::{Code, Error, Result};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Map, Value};
 
-use crate::base::json::plain;
+use crate::base::json::{json_size, plain};
+
+/// A short playbook could repeat a large parameter until it fills the memory.
+pub const MAX_FILLED_BYTES: usize = 16 << 20;
 
 pub fn is_name(name: &str) -> bool {
     !name.is_empty() && name.len() <= 64 && name.chars().all(|sign| sign.is_alphanumeric() || "-_".contains(sign))
@@ -40,7 +43,7 @@ fn as_part_of(key: &str, value: &Value, is_first: bool) -> String {
     }
 }
 
-fn fill_text(key: &str, text: &str, values: &Map<String, Value>) -> Result<Value> {
+fn fill_text(key: &str, text: &str, values: &Map<String, Value>, room: &mut usize) -> Result<Value> {
     let (mut filled, mut rest) = (String::new(), text);
     while let Some((before, after)) = rest.split_once("{{") {
         filled += before;
@@ -50,6 +53,8 @@ fn fill_text(key: &str, text: &str, values: &Map<String, Value>) -> Result<Value
         }
         let (name, after) = after.split_once("}}").ok_or_else(|| malformed("a {{ has no }}"))?;
         let value = values.get(name.trim()).ok_or_else(|| malformed(format!("{} is not in `params`", blank(name))))?;
+        let too_large = || Code::TooLarge.error("With its parameters filled in, a playbook has at most 16 MiB.");
+        *room = room.checked_sub(json_size(value)).ok_or_else(too_large)?;
         // A list of options or files, or a file given as bytes, keeps its shape.
         if text == blank(name) && ["value", "files"].contains(&key) && (value.is_array() || value.is_object()) {
             return Ok(value.clone());
@@ -60,9 +65,10 @@ fn fill_text(key: &str, text: &str, values: &Map<String, Value>) -> Result<Value
     Ok((filled + rest).into())
 }
 
-pub fn fill(step: &mut Value, values: &Map<String, Value>) -> Result<()> {
+/// `room` starts as [`MAX_FILLED_BYTES`] for each playbook.
+pub fn fill(step: &mut Value, values: &Map<String, Value>, room: &mut usize) -> Result<()> {
     let mut outcome = Ok(());
-    each_string(step, "", &mut |key, text| match fill_text(key, &plain(text), values) {
+    each_string(step, "", &mut |key, text| match fill_text(key, &plain(text), values, room) {
         Ok(filled) => *text = filled,
         Err(error) => outcome = Err(error),
     });
@@ -88,7 +94,7 @@ mod tests {
         let values = json!({ "site": "http://a.test", "q": "\"]&{{q}}" });
         let mut step =
             json!({ "url": "{{site}}/?q={{q}}", "code": "f({{q}})", "selector": "[a=\"{{q}}\"]", "value": "{{ q }}" });
-        fill(&mut step, values.as_object().unwrap()).unwrap();
+        fill(&mut step, values.as_object().unwrap(), &mut 100).unwrap();
         assert_eq!(step["url"], "http://a.test/?q=%22%5D%26%7B%7Bq%7D%7D");
         assert_eq!(step["code"], r#"f("\"]&{{q}}")"#);
         assert_eq!(step["selector"], r#"[a="\000022\00005d\000026\00007b\00007bq\00007d\00007d"]"#);
@@ -100,7 +106,7 @@ mod tests {
 
         #[test]
         fn escaped_text_comes_back(text in "[{}a é]{0,12}") {
-            prop_assert_eq!(fill_text("value", &escape(&text), &Map::new()).unwrap(), text);
+            prop_assert_eq!(fill_text("value", &escape(&text), &Map::new(), &mut 0).unwrap(), text);
         }
     }
 }

@@ -7,8 +7,6 @@ use cdp_recipes::Result;
 use crate::policy::address::outline;
 use crate::state::browsers::browser::Browser;
 use crate::state::browsers::link::Listing;
-use crate::state::gateway::Gateway;
-use crate::state::tabs::registry::gone;
 use crate::state::tabs::tab::Tab;
 
 #[derive(Clone)]
@@ -36,13 +34,5 @@ impl Chosen {
             Ok(()) => (listing, true),
             Err(_) => (Listing { url: outline(&listing.url), title: String::new(), ..listing }, false),
         }
-    }
-
-    pub async fn listing(&self, gateway: &Gateway) -> Result<Listing> {
-        let tabs = gateway.tabs.list(&self.browser).await?;
-        tabs.into_iter()
-            .find(|(tab, _)| tab.id == self.tab.id)
-            .map(|(_, listing)| listing)
-            .ok_or_else(|| gone(self.tab.id))
     }
 }

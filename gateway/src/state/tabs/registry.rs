@@ -9,9 +9,11 @@ use serde::{Deserialize, Serialize};
 use tokio::sync::broadcast;
 
 use crate::base::home::Home;
+use crate::base::stored::{OnFailure, StoredFile};
 use crate::state::browsers::browser::Browser;
 use crate::state::browsers::link::Listing;
 use crate::state::tabs::chosen::Chosen;
+use crate::state::tabs::ids::Ids;
 use crate::state::tabs::tab::{Place, Tab};
 
 const FILE: &str = "tabs.json";
@@ -38,7 +40,10 @@ struct Registry {
 }
 
 pub struct Tabs {
-    home: Home,
+    file: StoredFile,
+    ids: Ids,
+    /// Tabs up to this id are from earlier runs.
+    pub last_inherited: u64,
     registry: Mutex<Registry>,
     pub opened: broadcast::Sender<Opened>,
 }
@@ -52,9 +57,13 @@ pub struct Opened {
 
 impl Tabs {
     pub fn load(home: &Home) -> Result<Self> {
+        let stored = home.load_or_set_aside::<Registry>(FILE)?.whole();
+        let (ids, last_id) = Ids::load(home, stored.as_ref().map(|stored| stored.last_id))?;
         Ok(Self {
-            home: home.clone(),
-            registry: Mutex::new(home.load(FILE)?),
+            file: StoredFile::new(home, FILE, OnFailure::Empty),
+            ids,
+            last_inherited: last_id,
+            registry: Mutex::new(Registry { last_id, ..stored.unwrap_or_default() }),
             opened: broadcast::Sender::new(MAX_UNTOLD_POPUPS),
         })
     }
@@ -67,14 +76,24 @@ impl Tabs {
         while registry.tabs.len() > MAX_TABS {
             registry.tabs.pop_first();
         }
-        if let Err(error) = self.home.store(FILE, registry) {
-            tracing::error!(%error, "tab ids will not last through a restart");
-        }
+        self.file.save(registry);
     }
 
     /// Claims and signs change too often to be stored each time.
     pub fn store(&self) {
         self.save(&mut self.registry.lock().unwrap());
+    }
+
+    /// Comes before a reply, so that no id in it, and no current tab, means another tab after a crash.
+    pub async fn stored(&self) {
+        let _ = tokio::join!(self.ids.cover(self.last_id()), self.file.saved());
+    }
+
+    /// When the gateway ends.
+    pub async fn close(&self) {
+        self.store();
+        self.detach_all().await;
+        let _ = tokio::join!(self.ids.close(self.last_id()), self.file.saved());
     }
 
     /// Lists a browser's tabs, numbering the new ones and forgetting those that have closed.

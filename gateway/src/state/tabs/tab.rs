@@ -1,5 +1,6 @@
 //! One tab: who holds it, whose turn it is, and its page while the debugger is attached.
 
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, Weak};
 use std::time::{Duration, SystemTime};
 
@@ -9,6 +10,7 @@ use tokio::sync::{OwnedMutexGuard, Semaphore};
 use tokio::time::{Instant, timeout, timeout_at};
 
 use crate::state::browsers::browser::Browser;
+use crate::state::tabs::attachment::{Attachment, Detach};
 
 const MAX_WAITING: usize = 256;
 const DETACH_WAIT: Duration = Duration::from_secs(1);
@@ -22,7 +24,11 @@ pub struct Tab {
     /// The agent that opened it.
     opener: Mutex<Option<String>>,
     claim: Mutex<Option<Claim>>,
+    #[serde(rename = "signs")]
     pub signs: Mutex<Signs>,
+    /// It serves one call, so one that is still there after a restart is closed.
+    #[serde(rename = "temporary")]
+    pub is_temporary: AtomicBool,
     #[serde(skip)]
     pub memory: Arc<Memory>,
     /// Holds the time at which the last call ended.
@@ -31,7 +37,7 @@ pub struct Tab {
     #[serde(skip)]
     places: OnceLock<Semaphore>,
     #[serde(skip)]
-    page: Mutex<Option<(Arc<Page>, Weak<Browser>)>>,
+    pub attachment: Attachment<AttachedPage>,
     /// Has a copy for each raw CDP client that sees the tab.
     #[serde(skip)]
     holders: Arc<()>,
@@ -42,6 +48,19 @@ pub struct Tab {
     /// The times that the browser dropped the debugger.
     #[serde(skip)]
     pub drops: FewAMinute,
+}
+
+/// A page, and the browser by whose grants it judges.
+#[derive(Clone)]
+pub struct AttachedPage {
+    pub page: Arc<Page>,
+    pub browser: Weak<Browser>,
+}
+
+impl Detach for AttachedPage {
+    async fn detach(self) {
+        let _ = timeout(DETACH_WAIT, self.page.detach()).await;
+    }
 }
 
 /// It changes when the tab is discarded, or its browser is reached by another link.
@@ -229,24 +248,19 @@ impl Tab {
     }
 
     pub fn page(&self) -> Option<Arc<Page>> {
-        Some(self.page.lock().unwrap().as_ref()?.0.clone())
+        Some(self.attachment.get()?.page)
     }
 
     /// Its page, if that can be driven and judges by this browser's grants.
     pub fn live_page(&self, browser: &Arc<Browser>) -> Option<Arc<Page>> {
-        let (page, own) = self.page.lock().unwrap().clone()?;
+        let AttachedPage { page, browser: own } = self.attachment.get()?;
         (page.ended().is_none() && own.as_ptr() == Arc::as_ptr(browser)).then_some(page)
     }
 
-    pub fn set_page(&self, page: Arc<Page>, browser: &Arc<Browser>) {
-        *self.page.lock().unwrap() = Some((page, Arc::downgrade(browser)));
-    }
-
     pub async fn detach(&self) {
-        let Some((page, _)) = self.page.lock().unwrap().take() else { return };
-        if page.ended().is_some_and(|end| end.code == Code::TabGone) {
+        if self.page().and_then(|page| page.ended()).is_some_and(|end| end.code == Code::TabGone) {
             self.drops.note();
         }
-        let _ = timeout(DETACH_WAIT, page.detach()).await;
+        self.attachment.detach().await;
     }
 }

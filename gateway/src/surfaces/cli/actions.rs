@@ -6,12 +6,12 @@ use cdp_recipes::{Code, Result};
 use clap::{Arg, ArgAction, ArgMatches, Command};
 use serde_json::{Value, json};
 
+use crate::actions::catalog::DISPATCHER;
 use crate::actions::seeing;
 use crate::base::home::expand_home;
 use crate::base::json::{merge, plain};
 use crate::base::reply;
 use crate::pipeline::declaration::{Action, Field};
-use crate::pipeline::text;
 use crate::surfaces::cli::live;
 use crate::surfaces::cli::output::Outcome;
 use crate::surfaces::client::Client;
@@ -242,6 +242,6 @@ pub async fn run(action: &'static Action, matches: &ArgMatches, client: &Client)
             seeing::save(data, &out.unwrap_or_else(|| std::env::temp_dir().join(name)))?;
         }
     }
-    let told = text::of(action, &body);
+    let told = DISPATCHER.reply_text(action, &body);
     Ok((body, told))
 }

@@ -128,7 +128,12 @@ pub enum Commands {
 }
 
 impl Commands {
-    pub async fn run(self, home: Home, agent: Option<String>) -> Result<Outcome> {
+    pub async fn run(
+        self,
+        home: Home,
+        agent: Option<String>,
+        parser: impl FnOnce() -> clap::Command,
+    ) -> Result<Outcome> {
         let client = Client::new(home.clone(), "default".into(), "cli")?;
         match self {
             Self::Launch { browser, profile, headless } => {
@@ -141,7 +146,7 @@ impl Commands {
             Self::Autostart(autostart) => autostart.run(&home),
             Self::Completions { shell } => {
                 let mut script = Vec::new();
-                clap_complete::generate(shell, &mut crate::surfaces::cli::start::parser(|_| true), "abb", &mut script);
+                clap_complete::generate(shell, &mut parser(), "abb", &mut script);
                 let script = String::from_utf8_lossy(&script);
                 done(json!({ "script": script }), script.trim_end())
             }
@@ -162,10 +167,13 @@ impl Commands {
             }
             Self::Allow(sites) => grant(&client, "allow", sites).await,
             Self::Deny(sites) => grant(&client, "deny", sites).await,
-            Self::Pause => done(
-                client.as_person("pause", &json!({})).await?,
-                "Every agent is stopped. `abb resume` lets them go on.",
-            ),
+            Self::Pause => match client.pause().await? {
+                Value::Null => done(
+                    json!({ "pending": true }),
+                    "The gateway does not answer. It stops every agent as soon as it runs again.",
+                ),
+                status => done(status, "Every agent is stopped. `abb resume` lets them go on."),
+            },
             Self::Resume => done(client.as_person("resume", &json!({})).await?, "The agents may go on."),
             Self::Approve(waiting) => answer(&client, waiting, true).await,
             Self::Decline(waiting) => answer(&client, waiting, false).await,

@@ -68,7 +68,12 @@ fn home_check(client: &Client) -> Result<String> {
         return Err(error.with_hint("Run `abb token --rotate`."));
     }
     let is_used = client.home.path(TOKEN).exists();
-    Ok(format!("{}{}", client.home.folder().display(), if is_used { "" } else { " (not used yet)" }))
+    Ok(format!(
+        "{}{}{}",
+        client.home.folder().display(),
+        if is_used { "" } else { " (not used yet)" },
+        status::set_aside_text(&client.home)
+    ))
 }
 
 async fn gateway_state(client: &Client) -> Result<Value> {

@@ -8,8 +8,8 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde_json::Value;
 use tokio::time::sleep;
 
+use crate::actions::catalog::DISPATCHER;
 use crate::actions::traffic::{TABLE_HEAD, gap_line, request_line};
-use crate::pipeline::text;
 use crate::surfaces::cli::output::{Outcome, harmless};
 use crate::surfaces::client::Client;
 
@@ -52,7 +52,7 @@ pub async fn follow(client: &Client, mut request: Value, as_json: bool) -> Outco
             }
         }
         if body["ok"] != true {
-            let told = text::failure(&body);
+            let told = DISPATCHER.failure_text(&body);
             return (body, told);
         }
         let data = &body["data"];

@@ -29,7 +29,7 @@ fn by_driver() -> String {
         String::from("\n## Actions by driver\n\nEvery other action works with each [driver](drivers.md).\n\n");
     table += "| Action | Port | Extension | Extension's scripting | Firefox |\n|---|---|---|---|---|\n";
     for Action { name, facts, .. } in
-        ACTIONS.iter().filter(|action| action.facts.needs_extension || !action.facts.lacking.is_empty())
+        ACTIONS.iter().filter(|action| action.facts.needs_extension || action.facts.needs.is_some())
     {
         let ways = [
             (DriverKind::Cdp, false),
@@ -37,9 +37,12 @@ fn by_driver() -> String {
             (DriverKind::Scripting, true),
             (DriverKind::Bidi, false),
         ];
-        let cells = ways.map(|(driver, has_extension)| {
-            if facts.lacking.contains(&driver) || (facts.needs_extension && !has_extension) { "no" } else { "yes" }
-        });
+        let cells =
+            ways.map(
+                |(driver, has_extension)| {
+                    if !facts.suits(driver) || (facts.needs_extension && !has_extension) { "no" } else { "yes" }
+                },
+            );
         let _ = writeln!(table, "| `{name}` | {} |", cells.join(" | "));
     }
     table

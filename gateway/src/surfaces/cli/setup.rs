@@ -22,7 +22,7 @@ pub struct Setup {
     yes: bool,
     /// Which, with commas between (those that are found). --list names them
     #[arg(long = "client", value_delimiter = ',')]
-    pub clients: Vec<String>,
+    clients: Vec<String>,
     /// List the clients, their files, and which have abb
     #[arg(long, conflicts_with = "remove")]
     list: bool,
@@ -34,10 +34,10 @@ pub struct Setup {
     remove: bool,
     /// How to reach the browser, without being asked
     #[arg(long, value_enum, conflicts_with_all = ["yes", "list", "dry_run", "remove"])]
-    pub link: Option<wizard::Link>,
+    link: Option<wizard::Link>,
     /// A first site to grant, where the browser has no extension
     #[arg(long, conflicts_with_all = ["yes", "list", "dry_run", "remove"])]
-    pub allow: Vec<String>,
+    allow: Vec<String>,
 }
 
 impl Setup {
@@ -50,7 +50,7 @@ impl Setup {
         if self.yes || self.dry_run || self.remove {
             return register(&client.home, &self.clients, self.remove, self.dry_run);
         }
-        wizard::run(client, &self).await
+        wizard::run(client, wizard::Answers { link: self.link, allow: self.allow, clients: self.clients }).await
     }
 }
 

@@ -6,10 +6,9 @@ use std::process::ExitCode;
 use cdp_recipes::{Code, Result};
 use clap::{Arg, ArgAction, ArgMatches, Command, FromArgMatches, Subcommand};
 
-use crate::actions::catalog::ACTIONS;
+use crate::actions::catalog::{ACTIONS, DISPATCHER};
 use crate::base::home::Home;
 use crate::base::reply;
-use crate::pipeline::text;
 use crate::surfaces::cli::actions;
 use crate::surfaces::cli::commands::Commands;
 use crate::surfaces::cli::output::{Outcome, harmless};
@@ -47,7 +46,7 @@ pub fn main() -> ExitCode {
     };
     let (body, told) = outcome.unwrap_or_else(|error| {
         let body = reply::failure(&error);
-        let told = text::failure(&body);
+        let told = DISPATCHER.failure_text(&body);
         (body, told)
     });
     let told = harmless(&told);
@@ -75,13 +74,18 @@ pub fn run(matches: &ArgMatches) -> Result<Outcome> {
     let agent = own.get_one::<String>("agent").filter(|agent| !agent.is_empty()).cloned();
     let home = Home::locate()?;
     let outcome = runtime.block_on(async {
-        match crate::actions::catalog::named(name) {
+        match DISPATCHER.named(name) {
             Ok(action) => {
                 let mut client = crate::surfaces::client::Client::new(home, agent.unwrap_or("default".into()), "cli")?;
                 client.working_folder = std::env::current_dir().ok();
                 actions::run(action, own, &client).await
             }
-            Err(_) => Commands::from_arg_matches(matches).expect("the parser is this type's").run(home, agent).await,
+            Err(_) => {
+                Commands::from_arg_matches(matches)
+                    .expect("the parser is this type's")
+                    .run(home, agent, || parser(|_| true))
+                    .await
+            }
         }
     });
     // A thread may still be reading standard input.

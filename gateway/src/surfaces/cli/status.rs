@@ -4,6 +4,7 @@ use cdp_recipes::{Code, Result};
 use serde_json::{Value, json};
 
 use crate::base::config::Config;
+use crate::base::home::Home;
 use crate::base::json::plain;
 use crate::pipeline::text::{each, lines, when};
 use crate::surfaces::cli::output::{Outcome, done};
@@ -40,6 +41,12 @@ pub fn waiting_text(status: &Value) -> String {
     })
 }
 
+/// Names the files that could not be read.
+pub fn set_aside_text(home: &Home) -> String {
+    let names = home.files_set_aside().join(", ");
+    if names.is_empty() { names } else { format!(" (could not be read, and set aside: {names})") }
+}
+
 pub async fn show(client: &Client) -> Result<Outcome> {
     if client.running().await?.is_none() {
         Config::load(&client.home)?;
@@ -52,11 +59,12 @@ pub async fn show(client: &Client) -> Result<Outcome> {
     let browsers = browsers_text(&status);
     let told = lines([
         format!(
-            "Gateway {} on http://127.0.0.1:{} (pid {})\nHome: {}",
+            "Gateway {} on http://127.0.0.1:{} (pid {})\nHome: {}{}",
             plain(&status["version"]),
             status["port"],
             status["pid"],
-            plain(&status["home"])
+            plain(&status["home"]),
+            set_aside_text(&client.home)
         ),
         if browsers.is_empty() {
             format!("No browser. {}", Code::ExtensionNotConnected.hint().replace("Ask the person to run", "Run"))

@@ -10,7 +10,6 @@ use crate::state::browsers::{discover, launch, unpacked};
 use crate::surfaces::cli::output::{Outcome, done, harmless};
 use crate::surfaces::cli::person::connect;
 use crate::surfaces::cli::register::register;
-use crate::surfaces::cli::setup::Setup;
 use crate::surfaces::cli::{doctor, status};
 use crate::surfaces::client::Client;
 use crate::surfaces::setup::clients;
@@ -115,7 +114,14 @@ async fn grant_a_site(client: &Client, named: &[String]) -> Result<()> {
     wait_for("a first grant", async || Ok(doctor::has_a_grant(&state(client).await?).then_some(()))).await
 }
 
-pub async fn run(client: &Client, options: &Setup) -> Result<Outcome> {
+/// What the flags have answered already.
+pub struct Answers {
+    pub link: Option<Link>,
+    pub allow: Vec<String>,
+    pub clients: Vec<String>,
+}
+
+pub async fn run(client: &Client, options: Answers) -> Result<Outcome> {
     let names: Vec<_> = clients::chosen(&options.clients)?.iter().map(|found| found.name).collect();
     eprintln!("1. A browser");
     // This waits for a browser that was linked before.

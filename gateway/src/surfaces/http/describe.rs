@@ -1,10 +1,10 @@
 //! `/capabilities` and `/openapi.json`, both made from the list of actions.
 
-use cdp_recipes::Code;
 use cdp_recipes::replies::Followed;
+use cdp_recipes::{Code, DriverKind};
 use serde_json::{Map, Value, json};
 
-use crate::actions::catalog::ACTIONS;
+use crate::actions::catalog::{ACTIONS, DISPATCHER};
 use crate::base::json::merge;
 use crate::pipeline::declaration::Action;
 use crate::pipeline::effects::Around;
@@ -14,16 +14,17 @@ use crate::state::gateway::Gateway;
 pub fn capabilities(gateway: &Gateway) -> Value {
     let describe = |action: &Action| {
         let facts = action.facts;
-        json!({ "name": action.name, "help": action.help, "writes": facts.writes, "needsExtension": facts.needs_extension, "unsupportedBy": facts.lacking, "tool": action.tool_name(), "input": action.schemas().request })
+        let unsupported_by: Vec<_> = DriverKind::ALL.iter().filter(|driver| !facts.suits(**driver)).collect();
+        json!({ "name": action.name, "help": action.help, "writes": facts.writes, "needsExtension": facts.needs_extension, "unsupportedBy": unsupported_by, "tool": action.tool_name(), "input": action.schemas().request })
     };
     let browsers = gateway.browsers.connected().into_iter().map(|browser| {
         let (lacks, driver) = (browser.extension.is_none(), browser.link.driver());
-        let unsupported: Vec<_> = ACTIONS.iter().filter(|action| (lacks && action.facts.needs_extension) || action.facts.lacking.contains(&driver)).map(|action| action.name).collect();
+        let unsupported: Vec<_> = ACTIONS.iter().filter(|action| (lacks && action.facts.needs_extension) || !action.facts.suits(driver)).map(|action| action.name).collect();
         let unknown: &[&str] = if lacks { &["discarded", "frozen", "status"] } else { &[] };
         json!({ "id": browser.id, "name": browser.name, "link": browser.link.kind(), "driver": driver, "unsupported": unsupported, "unknownTabFields": unknown })
     });
     let mut body = json!({ "ok": true, "actions": ACTIONS.iter().map(describe).collect::<Vec<_>>(), "browsers": browsers.collect::<Vec<_>>() });
-    merge(&mut body, json!(crate::actions::meta::health(gateway)));
+    merge(&mut body, json!(crate::actions::meta::health(DISPATCHER, gateway)));
     body
 }
 

@@ -10,7 +10,7 @@ use axum::{Extension, Json, Router};
 use cdp_recipes::{Code, Result};
 use serde_json::{Value, json};
 
-use crate::access::choose::Choice;
+use crate::access::choose::{Choice, browsers_for, shown_tabs};
 use crate::base::reply::failure;
 use crate::state::agents::Caller;
 use crate::state::gateway::Gateway;
@@ -85,7 +85,7 @@ async fn version(
     Query(query): Params,
     RawQuery(raw): RawQuery,
 ) -> Response {
-    bare(gateway.browsers_for(&choice(query)).await.map(|browsers| {
+    bare(browsers_for(&gateway, &choice(query)).await.map(|browsers| {
         let version = &browsers[0].version;
         json!({
             "Browser": version["product"],
@@ -100,7 +100,9 @@ async fn version(
 
 /// The granted tabs, by the gateway's ids. It attaches to none.
 async fn list(State(gateway): Shared, Extension(caller): Extension<Caller>, Query(query): Params) -> Response {
-    bare(gateway.shown_tabs(&choice(query)).await.map(|tabs| {
+    let tabs = shown_tabs(&gateway, &choice(query)).await;
+    gateway.tabs.stored().await;
+    bare(tabs.map(|tabs| {
         let granted = tabs.into_iter().filter(|(.., granted)| *granted);
         let entry = |(chosen, listing, _): (crate::state::tabs::chosen::Chosen, crate::state::browsers::link::Listing, _)| {
             let socket = address(&gateway, &caller, &format!("/page/{}", chosen.tab.id), None);

@@ -12,7 +12,9 @@ use axum::{Extension, Json, Router, middleware};
 use cdp_recipes::{Code, Connection};
 use serde_json::json;
 
-use crate::actions::{catalog, meta};
+use crate::access::stop::let_go_of;
+use crate::actions::catalog::DISPATCHER;
+use crate::actions::meta;
 use crate::base::json::merge;
 use crate::base::reply;
 use crate::pipeline::run;
@@ -60,7 +62,7 @@ async fn action(
         }
         _ => return respond(not_found()),
     };
-    respond(match (catalog::named(&name), request) {
+    respond(match (DISPATCHER.named(&name), request) {
         (Ok(action), Ok(request)) => run::run(&gateway, &caller, action, request).await,
         (Err(unknown), _) => reply::failure(&unknown.with_code(Code::NotFound)),
         (_, Err(error)) => reply::failure(&error),
@@ -70,7 +72,7 @@ async fn action(
 /// With `nonce`, proves that this is the gateway, so that a client need not hand its token to whoever has the port.
 async fn health(State(gateway): Shared, Query(params): Params) -> Response {
     let mut body = json!({ "ok": true });
-    merge(&mut body, json!(meta::health(&gateway)));
+    merge(&mut body, json!(meta::health(DISPATCHER, &gateway)));
     if let Some(nonce) = params.get("nonce") {
         body["proof"] = gateway.token.read().unwrap().proof("gateway", gateway.port, nonce).expose().into();
     }
@@ -82,7 +84,7 @@ async fn progress(State(gateway): Shared, Query(params): Params) -> Response {
 }
 
 async fn leave(State(gateway): Shared, Extension(caller): Extension<Caller>) -> Response {
-    gateway.let_go_of(caller.agent());
+    let_go_of(&gateway, caller.agent());
     respond(json!({ "ok": true }))
 }
 
@@ -92,7 +94,7 @@ async fn stay(State(gateway): Shared, Extension(caller): Extension<Caller>) -> B
     impl Drop for Staying {
         fn drop(&mut self) {
             if self.0.agents.depart(&self.1) && !self.0.is_closing.load(Ordering::Relaxed) {
-                self.0.let_go_of(&self.1);
+                let_go_of(&self.0, &self.1);
             }
         }
     }

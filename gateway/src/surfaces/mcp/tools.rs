@@ -4,7 +4,7 @@ use cdp_recipes::Result;
 use rmcp::model::{Tool, ToolAnnotations};
 use serde_json::{Value, json};
 
-use crate::actions::catalog::{self, ACTIONS};
+use crate::actions::catalog::{ACTIONS, DISPATCHER};
 use crate::pipeline::declaration::Action;
 use crate::pipeline::text;
 
@@ -60,5 +60,5 @@ pub fn find(name: &str) -> Result<&'static Action> {
     ACTIONS
         .iter()
         .find(|action| action.tool_name() == name)
-        .map_or_else(|| catalog::named(name.trim_start_matches("browser_")), Ok)
+        .map_or_else(|| DISPATCHER.named(name.trim_start_matches("browser_")), Ok)
 }

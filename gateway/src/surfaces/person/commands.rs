@@ -6,7 +6,9 @@ use cdp_recipes::{Code, Result};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::access::choose::Choice;
+use crate::access::choose::{Choice, browser_of, front_tab};
+use crate::access::marks::unmark_all;
+use crate::access::stop;
 use crate::base::secret::{Secret, TOKEN};
 use crate::pipeline::validate::typed;
 use crate::policy::pattern::Pattern;
@@ -70,12 +72,13 @@ pub async fn run(gateway: &Arc<Gateway>, via: Via, name: &str, fields: Value) ->
         _ => change(gateway, surface, name, request).await.map(|()| views::status(gateway)),
     };
     entry.end(&outcome);
+    tokio::join!(gateway.audit.written(), gateway.tabs.stored());
     outcome
 }
 
 async fn tab(gateway: &Gateway, id: u64) -> Result<Chosen> {
     let tab = gateway.tabs.by_id(id)?;
-    Ok(Chosen::new(tab.clone(), gateway.browser_of(&tab).await?))
+    Ok(Chosen::new(tab.clone(), browser_of(&gateway, &tab).await?))
 }
 
 async fn only_browser(gateway: &Gateway, named: Option<&str>) -> Result<Arc<Browser>> {
@@ -96,16 +99,22 @@ async fn change(gateway: &Arc<Gateway>, surface: &str, name: &str, request: Requ
                     .into_iter()
                     .for_each(|pattern| if allows { rules.allow(pattern) } else { rules.deny(pattern) });
             });
-            changed.map(drop)
+            changed.await
         }
-        "pause" => gateway.pause(&if surface == "cli" { "`abb pause`".into() } else { format!("the {surface}") }),
-        "resume" => gateway.resume(),
+        "pause" => {
+            stop::pause(gateway, &if surface == "cli" { "`abb pause`".into() } else { format!("the {surface}") });
+            gateway.switch.saved().await
+        }
+        "resume" => stop::resume(gateway).await,
         "answer" => gateway.asks.answer(&request.id, request.yes),
         "label" => {
-            gateway.browsers.set_label(&*only_browser(gateway, request.browser.as_deref()).await?, request.label.trim())
+            gateway
+                .browsers
+                .set_label(&*only_browser(gateway, request.browser.as_deref()).await?, request.label.trim())
+                .await
         }
         "unmark" => {
-            gateway.unmark_all(|_, _| true).await;
+            unmark_all(&gateway, |_, _| true).await;
             Ok(())
         }
         "show" => {
@@ -126,9 +135,9 @@ async fn change(gateway: &Arc<Gateway>, surface: &str, name: &str, request: Requ
 /// Makes the tab in front an agent's current one, or has the agent follow whichever is in front.
 async fn steer(gateway: &Gateway, Request { agent, browser, follow, .. }: Request) -> Result<()> {
     crate::state::agents::check_agent_name(&agent)?;
-    let front = gateway.front_tab(&Choice { browser, ..Choice::default() }, &agent).await?;
+    let front = front_tab(&gateway, &Choice { browser, ..Choice::default() }, &agent).await?;
     if !follow {
-        front.check(&front.listing(gateway).await?.url)?;
+        front.check(&gateway.listing(&front).await?.url)?;
         front.tab.claim(&agent, gateway.config.claim_time())?;
     }
     gateway.agents.note(&agent, &front.browser.id);
@@ -151,7 +160,8 @@ async fn in_terminal(gateway: &Arc<Gateway>, name: &str, fields: Value) -> Resul
             Ok(json!({ "disconnected": ids }))
         }
         "rotate" => {
-            *gateway.token.write().unwrap() = Secret::renew(&gateway.home, TOKEN)?;
+            let renewed = Secret::renew(&gateway.home, TOKEN)?;
+            *gateway.token.write().unwrap() = renewed;
             Ok(json!({}))
         }
         // After the #, it reaches no log.

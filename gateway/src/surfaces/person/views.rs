@@ -6,9 +6,8 @@ use std::sync::Arc;
 use cdp_recipes::{Code, Result};
 use serde_json::{Value, json};
 
-use crate::access::choose::Choice;
+use crate::access::grant::Access;
 use crate::pipeline::validate::typed;
-use crate::pipeline::work::Work;
 use crate::state::agents::Caller;
 use crate::state::browsers::browser::Browser;
 use crate::state::gateway::Gateway;
@@ -77,7 +76,7 @@ pub async fn state(gateway: &Gateway) -> Value {
 
 /// A tab's picture, its requests, or those as HAR.
 pub async fn of_tab(gateway: &Arc<Gateway>, chosen: &Chosen, view: &str) -> Result<Value> {
-    let call = Work::for_raw_client(gateway, &Caller::person(), Choice::default())?.raw_call(chosen).await?;
+    let call = Access::new(gateway, &Caller::person()).raw_call(chosen).await?;
     let look = async {
         match view {
             "thumbnail" => {
@@ -86,8 +85,9 @@ pub async fn of_tab(gateway: &Arc<Gateway>, chosen: &Chosen, view: &str) -> Resu
             }
             "requests" => Ok(json!(call.network(typed(json!({ "limit": 200 }))?).await?)),
             _ => {
-                let archive = call.har(Default::default()).await?;
-                let exported = tokio::task::spawn_blocking(move || crate::actions::traffic::export(&archive, None));
+                let (archive, home) = (call.har(Default::default()).await?, gateway.home.clone());
+                let exported =
+                    tokio::task::spawn_blocking(move || crate::actions::traffic::export(&home, &archive, None));
                 Ok(json!(exported.await.map_err(|cause| Code::Internal.error(cause.to_string()))??))
             }
         }

@@ -9,8 +9,7 @@ pub const NAME: &str = "agent-browser-bridge";
 
 /// This binary. A link to it on the `PATH` is preferred, since a package manager keeps that through upgrades.
 pub fn program() -> Result<String> {
-    let own =
-        std::env::current_exe().map_err(|cause| Code::Internal.error(format!("Cannot find abb itself: {cause}.")))?;
+    let own = crate::base::process::program()?.to_owned();
     let is_this = |found: &PathBuf| found.is_absolute() && found.canonicalize().ok() == own.canonicalize().ok();
     Ok(which::which("abb").ok().filter(is_this).unwrap_or(own).to_string_lossy().into())
 }
