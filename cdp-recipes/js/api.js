@@ -3,7 +3,7 @@
 import { Refusal, adoptRoots, boxOf, gatherHosts, gatheredHosts, openClosedRoots, rootsToAsk } from './base/dom.js';
 import { pace } from './base/driver.js';
 import { aim, aimAtPoint, bringIntoView, outOfFrame, surfaceOf } from './element/aim.js';
-import { areOneElement, portraits } from './element/lasting.js';
+import { areOneElement, lastingTargets } from './element/lasting.js';
 import { isPresented, locate, resolve, search } from './element/locate.js';
 import { adoptListening, askWhoListens, isQuickToWalk, walk } from './element/walk.js';
 import { inputSoFar, noteArrangement, rearranged, stopWatchingInput } from './page/arrival.js';
@@ -71,7 +71,7 @@ const FUNCTIONS = {
   ...{ adoptFrame, adoptListening, adoptRoots, gatherHosts, openClosedRoots },
   ...{ awaitGreeting, expectGreeting, greetParent, guessFrame, framesFlow },
   ...{ nextChange, nextFrame, quietMs, twoFrames, inputSoFar, stopWatchingInput },
-  ...{ locate, portraits, areOneElement, aim, aimAtPoint, bringIntoView, outOfFrame, frameBox, strayFrames, viewport },
+  ...{ locate, lastingTargets, areOneElement, aim, aimAtPoint, bringIntoView, outOfFrame, frameBox, strayFrames, viewport },
   ...{ aimSynthetic, highlight, catchPopups, frameAt },
   ...{ aimKeys, describeField, focusField, focused, readField, submitter, textOfHtml },
   ...{ findOption, prepareList, scrollList, selectedNative, showsChoice },

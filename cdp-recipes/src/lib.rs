@@ -11,38 +11,28 @@ mod element;
 mod page;
 mod recipes;
 
-pub use crate::base::error::Code;
-pub use crate::base::error::Error;
-pub use crate::base::error::Result;
+pub use crate::base::error::{Code, Error, Result};
 pub use crate::base::progress::{Delivery, Progress};
 pub use crate::base::secrets::{is_secret_header, is_secret_name};
 pub use crate::call::Call;
 pub use crate::driver::capability::{Capability, DriverKind};
 pub use crate::driver::clipboard::Clipboard;
 pub use crate::driver::events::Popup;
-pub use crate::driver::settings::Settings;
-pub use crate::driver::settings::Sites;
-pub use crate::drivers::bidi::tracker::Bidi;
-pub use crate::drivers::bidi::tracker::BidiTab;
-pub use crate::drivers::cdp::connection::multiplexer::Connection;
-pub use crate::drivers::cdp::connection::multiplexer::Listener;
-pub use crate::drivers::cdp::connection::multiplexer::Session;
+pub use crate::driver::settings::{Settings, Sites};
+pub use crate::drivers::bidi::tracker::{Bidi, BidiTab};
+pub use crate::drivers::cdp::connection::multiplexer::{Connection, Listener, Session};
 pub use crate::drivers::scripting::driver::Scripting;
 pub use crate::page::attached::Page;
 pub use crate::page::marks::Mark;
 pub use crate::page::memory::Memory;
 pub use crate::page::refs::{last_ref, skip_refs_to};
-pub use crate::page::terms::Approval;
-pub use crate::page::terms::Guard;
-pub use crate::page::terms::Pressable;
-pub use crate::page::terms::Terms;
+pub use crate::page::terms::{Approval, Guard, Pressable, Terms};
 pub use crate::recipes::files::transfer::Sink;
 
 /// What each recipe takes.
 pub mod options {
     pub use crate::element::locate::Target;
-    pub use crate::recipes::files::download::Download;
-    pub use crate::recipes::files::download::Source;
+    pub use crate::recipes::files::download::{Download, Source};
     pub use crate::recipes::files::media::Media;
     pub use crate::recipes::files::pdf::Pdf;
     pub use crate::recipes::files::session::ReadSession;
@@ -57,11 +47,9 @@ pub mod options {
     pub use crate::recipes::input::select::Select;
     pub use crate::recipes::input::typing::Type;
     pub use crate::recipes::input::webmcp::WebMcp;
-    pub use crate::recipes::seeing::read::Links;
-    pub use crate::recipes::seeing::read::Read;
+    pub use crate::recipes::seeing::read::{Links, Read};
     pub use crate::recipes::seeing::screenshot::Screenshot;
-    pub use crate::recipes::seeing::snapshot::take::Find;
-    pub use crate::recipes::seeing::snapshot::take::Snapshot;
+    pub use crate::recipes::seeing::snapshot::take::{Find, Snapshot};
     pub use crate::recipes::seeing::wait::Wait;
     pub use crate::recipes::traffic::console::Console;
     pub use crate::recipes::traffic::har::Har;
@@ -72,13 +60,11 @@ pub mod options {
 
 /// The replies that a caller needs to name.
 pub mod replies {
-    pub use crate::driver::events::Download;
-    pub use crate::driver::events::DownloadState;
+    pub use crate::driver::events::{Download, DownloadState};
     pub use crate::page::settle::Followed;
     pub use crate::recipes::files::download::Downloaded;
     pub use crate::recipes::files::transfer::Fetched;
-    pub use crate::recipes::navigation::navigate::Location;
-    pub use crate::recipes::navigation::navigate::Navigated;
+    pub use crate::recipes::navigation::navigate::{Location, Navigated};
     pub use crate::recipes::seeing::screenshot::Picture;
     pub use crate::recipes::traffic::console::Logged;
     pub use crate::recipes::traffic::har::Archive;

@@ -99,7 +99,8 @@ async fn web_pages_and_strangers_are_refused_on_every_route() {
 #[tokio::test]
 async fn an_extension_that_is_not_paired_is_refused() {
     use futures::{SinkExt, StreamExt};
-    use tokio_tungstenite::tungstenite::{Message, client::IntoClientRequest};
+    use tokio_tungstenite::tungstenite::Message;
+    use tokio_tungstenite::tungstenite::client::IntoClientRequest;
     let abb = Abb::new("");
     abb.cli(&["restart"]).await;
     let id = abb.call_as("a", "health", json!({})).await.1["allowedExtensionIds"][0].take();

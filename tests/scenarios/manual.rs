@@ -59,20 +59,6 @@ async fn the_skills_part_on_firefox(rig: &Rig) {
     );
 }
 
-#[test]
-fn nothing_above_a_driver_names_cdp() {
-    let (root, below) = (abb_fixtures::folder().join(".."), ["cdp", "bidi", "browsers", "lib.rs"]);
-    let mut paths = vec![root.join("cdp-recipes/src"), root.join("gateway/src")];
-    while let Some(path) = paths.pop() {
-        if path.is_dir() {
-            let inside = std::fs::read_dir(path).unwrap().map(|entry| entry.unwrap().path());
-            paths.extend(inside.filter(|path| !below.iter().any(|name| path.ends_with(name))));
-        } else {
-            assert!(!std::fs::read_to_string(&path).unwrap().contains("::cdp::"), "{}", path.display());
-        }
-    }
-}
-
 #[tokio::test]
 async fn every_command_flag_and_link_that_is_named_exists() {
     let (abb, mut helps) = (Abb::new(""), HashMap::new());

@@ -20,7 +20,7 @@ function selectorOf(el) {
 
 /** The most readable first. Whether one finds this element is for the caller to try.
  * @param {{handle: import('./locate.js').Handle, byText: boolean}} request */
-export function portraits({ handle, byText }) {
+export function lastingTargets({ handle, byText }) {
   const el = resolve(handle);
   const role = roleOf(el);
   const [name, text] = [nameOf(el, role), tidy(el.textContent)];

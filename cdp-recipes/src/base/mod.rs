@@ -1,4 +1,4 @@
-//! TODO
+//! What every layer needs, and what needs no browser: errors, a call's progress, evidence, JSON, headers and secrets.
 
 pub mod address;
 pub mod clock;

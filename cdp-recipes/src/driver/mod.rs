@@ -1,4 +1,7 @@
-//! TODO
+//! What a browser must offer for the recipes to work: one trait for each concern, and the state and events that all
+//! drivers share.
+//!
+//! Nothing here names a protocol. So a recipe is written once, and runs over CDP, BiDi and an extension's scripting.
 
 pub mod capability;
 pub mod clipboard;

@@ -1,4 +1,4 @@
-//! What a browser must offer for the recipes to work. Nothing here or above names a protocol.
+//! The traits that a driver implements, one for each concern. A recipe is handed only those that give no input.
 
 use std::io::Write;
 
@@ -152,7 +152,7 @@ pub trait Requests: Send + Sync {
     }
 
     /// Brings the browser in line with the recording and the mocks that the tab's memory holds.
-    async fn follow_wishes(&self) -> Result<()> {
+    async fn apply_recording(&self) -> Result<()> {
         cannot("see requests")
     }
 

@@ -1,4 +1,4 @@
-//! TODO
+//! The three drivers, each with its transport.
 
 pub mod bidi;
 pub mod cdp;

@@ -1,4 +1,4 @@
-//! Finds the field that a request means, reads it back, and submits its form.
+//! Finds the field that a request means, and reads it back.
 
 use futures::future::OptionFuture;
 use schemars::JsonSchema;

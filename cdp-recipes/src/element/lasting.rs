@@ -17,8 +17,8 @@ pub async fn lasting_target(cx: &Context, reference: &str, by_text: bool) -> Res
     let by_ref = Target { reference: Some(reference.into()), ..Target::default() };
     let element = locate_now(cx, &by_ref, Purpose::Any).await?;
     let asked = json!({ "handle": element.handle, "byText": by_text });
-    for mut portrait in cx.js::<Vec<Value>>(&element.frame, PageFn::Portraits, asked).await? {
-        let Ok(target) = Target::deserialize(&portrait) else { continue };
+    for mut fields in cx.js::<Vec<Value>>(&element.frame, PageFn::LastingTargets, asked).await? {
+        let Ok(target) = Target::deserialize(&fields) else { continue };
         for purpose in [Purpose::Any, Purpose::Files] {
             let matches = find_matches(cx, &target, purpose, MAX_INDEX).await?;
             for (index, found) in
@@ -27,9 +27,9 @@ pub async fn lasting_target(cx: &Context, reference: &str, by_text: bool) -> Res
                 let pair = json!({ "one": element.handle, "other": found.handle });
                 if cx.js(&element.frame, PageFn::AreOneElement, pair).await? {
                     if index > 0 {
-                        portrait["index"] = index.into();
+                        fields["index"] = index.into();
                     }
-                    return Ok(portrait);
+                    return Ok(fields);
                 }
             }
         }

@@ -1,5 +1,5 @@
 //! An agent's own clipboard. The system's belongs to the person, so a page that copies or pastes in answer to an
-//! agent's input gets this one in its place. `js/clipboard.js` is the page's side of it.
+//! agent's input gets this one in its place. `js/recipes/input/clipboard.js` is the page's side of it.
 
 use std::sync::Arc;
 use std::time::Duration;

@@ -1,4 +1,6 @@
-//! One call on a page: its deadline, its guard, and the only way from a recipe into a frame.
+//! What a recipe sees of its call: the page, the deadline, and those concerns of the driver that give no input.
+//!
+//! The modules beside this one add frames, page scripts, input and settling to it.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};

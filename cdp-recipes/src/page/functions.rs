@@ -59,7 +59,7 @@ functions! {
     NextFrame "nextFrame"
     NoteArrangement "noteArrangement"
     OutOfFrame "outOfFrame"
-    Portraits "portraits"
+    LastingTargets "lastingTargets"
     PrepareList "prepareList"
     PressedByKeys "pressedByKeys"
     QuietMs "quietMs"
@@ -104,7 +104,7 @@ mod tests {
         let api = include_str!("../../js/api.js");
         let table = |name: &str| -> Vec<_> {
             let body = api.split_once(&format!("const {name} = {{")).unwrap().1.split_once("\n};").unwrap().0;
-            body.split(|sign: char| !sign.is_alphanumeric()).collect()
+            body.split(|ch: char| !ch.is_alphanumeric()).collect()
         };
         for name in PageFn::ALL.iter().map(|function| function.name()) {
             assert!(table("FUNCTIONS").contains(&name) && !table("INPUT").contains(&name), "{name}");

@@ -1,7 +1,7 @@
 //! The one way by which input reaches a page.
 //!
-//! The driver's devices and the page functions that give input are private to this layer. A recipe gets a [`Permit`]
-//! from the guard and hands it to [`Context::send`], which records the delivery before anything leaves. So a failure
+//! The driver's devices and the page functions that give input are private to this layer. A recipe hands its input to
+//! [`Context::give`], which gets a [`Permit`] from the guard and records the delivery before anything leaves. So a failure
 //! after that point says `delivered`, whatever the recipe does or is kept from doing.
 
 use std::sync::atomic::Ordering;

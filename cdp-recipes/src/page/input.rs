@@ -1,4 +1,4 @@
-//! Takes input to the page by whichever route the driver has.
+//! The kinds of input, and how each gets to the page by whichever route the driver has. Only the gate sends them.
 
 use serde_json::{Map, Value, json};
 

@@ -1,4 +1,7 @@
-//! TODO
+//! One page, and one call on it: frames, page scripts, the deadline, the gate for input, and settling.
+//!
+//! `Page` lasts as long as its driver is attached, and `Context` for one call. The driver is private to this layer, so
+//! a recipe can do to a page only what `Context` offers.
 
 pub mod aimed;
 pub mod attach;

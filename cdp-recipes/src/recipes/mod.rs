@@ -1,4 +1,4 @@
-//! TODO
+//! What a caller asks for, by family. Each recipe is a function over a `Context`, with its options and its reply.
 
 pub mod files;
 pub mod input;

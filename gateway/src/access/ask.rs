@@ -10,7 +10,7 @@ use crate::access::marks::Activity;
 use crate::base::cleanup::Cleanup;
 use crate::base::secret::random_hex;
 use crate::policy::address;
-use crate::state::questions::Ask;
+use crate::state::questions::Question;
 use crate::state::tabs::chosen::Chosen;
 
 impl Access {
@@ -22,8 +22,14 @@ impl Access {
         text: &str,
     ) -> Result<Option<bool>> {
         let site = address::outline(&self.enter(chosen).await?.url);
-        let ask =
-            Ask { id: random_hex(3), kind, agent: self.agent().into(), tab_id: chosen.tab.id, site, text: text.into() };
+        let ask = Question {
+            id: random_hex(3),
+            kind,
+            agent: self.agent().into(),
+            tab_id: chosen.tab.id,
+            site,
+            text: text.into(),
+        };
         let (access, marked) = (self.clone(), chosen.clone());
         let _unmark = Cleanup::new(async move { access.again().unmark(&marked).await });
         self.progress.step("waiting for the person");
@@ -36,7 +42,7 @@ impl Access {
             std::future::pending().await
         };
         let answer = async {
-            tokio::select! { biased; answer = self.gateway.asks.ask(ask) => answer, never = call => never }
+            tokio::select! { biased; answer = self.gateway.questions.ask(ask) => answer, never = call => never }
         };
         timeout_at(self.deadline, answer).await.ok().transpose()
     }

@@ -52,7 +52,7 @@ impl Sites for TabSites {
 /// By the link's own driver, or else by the extension's scripting.
 async fn drive(Chosen { tab, browser, .. }: &Chosen, driving: Driving) -> Result<Page> {
     let usual = async {
-        if tab.drops.is_spent() {
+        if tab.drops.is_exceeded() {
             let error =
                 Code::DebuggerBusy.error("The browser has dropped the debugger from this tab five times in a minute.");
             return Err(error.with_hint("Wait a minute, or work in another tab."));
@@ -125,7 +125,7 @@ impl Access {
 
     /// Whether what kept the debugger out has gone.
     async fn takes_debugger_again(&self, chosen: &Chosen) -> Result<bool> {
-        if chosen.tab.drops.is_spent() {
+        if chosen.tab.drops.is_exceeded() {
             return Ok(false);
         }
         self.enter(chosen).await?;
@@ -148,7 +148,7 @@ impl Access {
         }
         // Attaching thaws it.
         if listing.frozen == Some(true) {
-            if tab.thaws.is_spent() {
+            if tab.thaws.is_exceeded() {
                 return Err(Code::TabUnresponsive.error("The tab has frozen again after five thaws in a minute."));
             }
             tab.thaws.note();

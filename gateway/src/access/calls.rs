@@ -1,4 +1,5 @@
-//! The ways to a tab for what takes no turns: a raw CDP client's commands, marks, and the dashboard's views.
+//! Begins a call on a tab's page for what is no action: a raw CDP command, a mark, a popup's load, a view in the
+//! dashboard.
 
 use std::sync::Arc;
 

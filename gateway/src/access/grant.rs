@@ -1,4 +1,4 @@
-//! TODO
+//! `Access`: who is calling, until when, and which tabs they may touch. Grants and claims are applied here.
 
 use std::sync::{Arc, Mutex};
 use std::time::Duration;

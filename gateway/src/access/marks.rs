@@ -35,13 +35,13 @@ impl Access {
     fn show(&self, tab: &Tab, marked: Marked, activity: Activity) -> Mark {
         let text = (!tab.is_held()).then(|| marked.text.clone().unwrap_or_else(|| marked.agent.clone()));
         let lasts = marked.until.duration_since(SystemTime::now()).unwrap_or_default();
-        tab.signs.lock().unwrap().mark = Some(marked);
+        tab.indicators.lock().unwrap().mark = Some(marked);
         Mark::new(text, activity as u32, lasts)
     }
 
     /// For as long as the debugger stays, unless a mark that was asked for still lasts.
     pub fn mark_as_worked_in(&self, tab: &Tab, call: &Call, activity: Activity) {
-        let activity = if self.gateway.asks.concern(tab.id) { Activity::NeedsThePerson } else { activity };
+        let activity = if self.gateway.questions.concern(tab.id) { Activity::NeedsThePerson } else { activity };
         let by_itself =
             || self.gateway.config.marks.then(|| self.marked(tab, None, self.gateway.config.detach_after()));
         if let Some(marked) = tab.mark().filter(|mark| mark.text.is_some()).or_else(by_itself) {
@@ -68,7 +68,7 @@ impl Access {
         }
         let call = self.raw_call(chosen).await?;
         call.bounded(call.mark(None)).await?;
-        Ok(chosen.tab.signs.lock().unwrap().mark.take().is_some())
+        Ok(chosen.tab.indicators.lock().unwrap().mark.take().is_some())
     }
 }
 
@@ -81,14 +81,14 @@ pub async fn unmark_all(gateway: &Arc<Gateway>, which: impl Fn(&Tab, &Marked) ->
             Access::new(gateway, &Caller::person()).unmark(&chosen).await
         };
         let is_cleared = matches!(tokio::time::timeout(UNMARK_WAIT, unmark).await, Ok(Ok(true)));
-        tab.signs.lock().unwrap().mark = None;
+        tab.indicators.lock().unwrap().mark = None;
         is_cleared.then_some(tab.id)
     };
     join_all(marked.map(clear).collect::<Vec<_>>()).await.into_iter().flatten().collect()
 }
 
 /// Brings marks and groups in line with the claims.
-pub fn tidy(gateway: &Arc<Gateway>) {
+pub fn update_indicators(gateway: &Arc<Gateway>) {
     let is_left = |tab: &Tab, mark: &Marked| mark.is_claimed && tab.owner().as_ref() != Some(&mark.agent);
     let tabs = gateway.tabs.all();
     if tabs.iter().any(|tab| tab.mark().is_some_and(|mark| is_left(tab, &mark))) {
@@ -101,14 +101,14 @@ pub fn tidy(gateway: &Arc<Gateway>) {
 /// Only the gateway's own record is compared, so a tab that the person drags elsewhere stays there.
 pub fn regroup(gateway: &Gateway, tab: &Tab) {
     let belongs = tab.owner().is_some() && tab.owner() == tab.opener();
-    let mut signs = tab.signs.lock().unwrap();
-    if signs.group.is_none() || signs.is_grouped == belongs {
+    let mut indicators = tab.indicators.lock().unwrap();
+    if indicators.group.is_none() || indicators.is_grouped == belongs {
         return;
     }
     let browser = gateway.browsers.connected().into_iter().find(|browser| browser.id == tab.browser());
     if let Some(extension) = browser.and_then(|browser| browser.extension.clone()) {
-        signs.is_grouped = belongs;
-        let (key, title) = (tab.key(), signs.group.clone().filter(|_| belongs));
+        indicators.is_grouped = belongs;
+        let (key, title) = (tab.key(), indicators.group.clone().filter(|_| belongs));
         tokio::spawn(async move { extension.group(&key, title.as_deref()).await });
     }
 }

@@ -1,4 +1,7 @@
-//! TODO
+//! The one way to a tab, for actions, raw CDP, popups and the dashboard alike.
+//!
+//! Whoever wants a tab holds an `Access`, whose methods check the site's grant and the tab's claim before they attach.
+//! Nothing above this layer attaches to a tab, so a new surface cannot forget a rule.
 
 pub mod ask;
 pub mod attach;

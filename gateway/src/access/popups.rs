@@ -89,7 +89,7 @@ async fn open_all(access: Arc<Access>, opener: Chosen, popups: Vec<Popup>, told:
     for popup in popups {
         match access.new_tab(&opener.browser, false).await {
             Ok(new) => {
-                access.put_in_group(&new.chosen, opener.tab.signs.lock().unwrap().group.clone());
+                access.put_in_group(&new.chosen, opener.tab.indicators.lock().unwrap().group.clone());
                 let (id, url) = (new.chosen.tab.id, address::outline(popup.url()));
                 told.lock().unwrap().tabs.push(OpenedTab { id, url, loading: true, ..OpenedTab::default() });
                 loads.push(load(access.again(), &opener, new, popup, &told));

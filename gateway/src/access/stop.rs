@@ -1,10 +1,10 @@
-//! TODO
+//! Takes access away: from every agent when the person presses Stop, and from one agent when it leaves.
 
 use std::sync::Arc;
 
 use cdp_recipes::Result;
 
-use crate::access::marks::{tidy, unmark_all};
+use crate::access::marks::{unmark_all, update_indicators};
 use crate::base::published::STOP_WANTED;
 use crate::state::gateway::Gateway;
 
@@ -44,6 +44,6 @@ pub fn let_go_of(gateway: &Arc<Gateway>, agent: &str) {
     let (gateway, agent) = (gateway.clone(), agent.to_owned());
     tokio::spawn(async move {
         unmark_all(&gateway, |_, mark| mark.agent == agent).await;
-        tidy(&gateway);
+        update_indicators(&gateway);
     });
 }

@@ -78,7 +78,7 @@ impl Access {
 
     /// By default, the agent's own.
     pub fn put_in_group(&self, chosen: &Chosen, title: Option<String>) {
-        chosen.tab.signs.lock().unwrap().group = Some(title.unwrap_or_else(|| format!("abb: {}", self.agent())));
+        chosen.tab.indicators.lock().unwrap().group = Some(title.unwrap_or_else(|| format!("abb: {}", self.agent())));
         regroup(&self.gateway, &chosen.tab);
     }
 
@@ -170,8 +170,8 @@ async fn close_together(gateway: &Gateway, tabs: &[Chosen]) -> Result<()> {
 async fn prepare_to_close(chosen: &Chosen) {
     chosen.tab.detach().await;
     // The browser would keep a group that ends with its last tab, as a saved one.
-    let signs = std::mem::take(&mut *chosen.tab.signs.lock().unwrap());
-    if let Some(extension) = chosen.browser.extension.as_ref().filter(|_| signs.is_grouped) {
+    let indicators = std::mem::take(&mut *chosen.tab.indicators.lock().unwrap());
+    if let Some(extension) = chosen.browser.extension.as_ref().filter(|_| indicators.is_grouped) {
         let _ = extension.group(&chosen.tab.key(), None).await;
     }
 }

@@ -1,4 +1,7 @@
-//! TODO
+//! The actions, declared by family, with `catalog` as the one list of them.
+//!
+//! A declaration gives an action's types, help, example and the facts that policy needs. Routes, OpenAPI, the CLI, the
+//! MCP tools and the reference are all derived from that, so a new action is written once.
 
 pub mod acting;
 pub mod catalog;

@@ -59,13 +59,13 @@ struct List {
 }
 
 #[derive(Serialize, JsonSchema)]
-struct Shelf {
+struct Saved {
     playbooks: Vec<store::Listed>,
 }
 
-async fn list(work: Arc<Work>, input: List) -> Result<Shelf> {
+async fn list(work: Arc<Work>, input: List) -> Result<Saved> {
     let url = input.site.as_deref().map(address::complete).transpose()?;
-    Ok(Shelf { playbooks: store::list(&work.gateway.home, url.as_ref().and_then(url::Url::host_str)) })
+    Ok(Saved { playbooks: store::list(&work.gateway.home, url.as_ref().and_then(url::Url::host_str)) })
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -208,7 +208,7 @@ fn prepare(
     template::fill(&mut step, values, room)?;
     let action = dispatcher.named(&plain(&step["action"]))?;
     for field in action.fields().filter(|field| !["string", "object"].contains(&&*plain(&field.schema["type"]))) {
-        // A blank gives text, whatever the field takes.
+        // A placeholder gives text, whatever the field takes.
         if let Some(given @ Value::String(_)) = step.get_mut(field.name) {
             let in_list = (field.kind == "array").then(|| json!([given]));
             *given = in_list.or_else(|| plain(given).parse().ok()).unwrap_or(given.clone());
@@ -239,7 +239,7 @@ async fn run(dispatcher: Dispatcher, work: Arc<Work>, input: Run) -> Result<Repl
     let masked = |mut told: Value| {
         template::each_string(&mut told, "", &mut |key, text| {
             let hidden =
-                |text: String, (name, secret): &(&String, String)| text.replace(secret, &template::blank(name));
+                |text: String, (name, secret): &(&String, String)| text.replace(secret, &template::placeholder(name));
             if !["action", "error", "dataUrl", "base64"].contains(&key) {
                 *text = secrets.iter().fold(plain(text), hidden).into();
             }

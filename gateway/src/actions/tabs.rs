@@ -11,7 +11,7 @@ use tokio::time::timeout_at;
 
 use crate::access::choose::{browsers_for, front_tab, shown_tabs};
 use crate::access::grant::Reach;
-use crate::access::marks::tidy;
+use crate::access::marks::update_indicators;
 use crate::base::json::plain;
 use crate::pipeline::declaration::{Action, Nothing};
 use crate::pipeline::facts::Facts;
@@ -290,6 +290,6 @@ struct Released {
 
 async fn release(work: Arc<Work>, _: Nothing) -> Result<Released> {
     let released = work.tab().await?.0.tab.release(work.agent());
-    tidy(&work.gateway);
+    update_indicators(&work.gateway);
     Ok(Released { released })
 }

@@ -1,4 +1,4 @@
-//! TODO
+//! The HTTP client for the gateway and for a browser's debugging port.
 
 /// Loopback traffic never goes through a proxy, nor follows a redirect.
 pub fn client() -> reqwest::Client {

@@ -131,7 +131,7 @@ fn split_ending(name: &str) -> (&str, &str) {
 /// A name that a server or a page proposed, as a plain, visible file on any system.
 pub fn safe_name(proposed: &str) -> String {
     // A mark that turns the writing's direction would hide the real ending.
-    let proposed = proposed.replace(|sign| matches!(sign, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}'), "");
+    let proposed = proposed.replace(|ch| matches!(ch, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}'), "");
     let (stem, ending) = split_ending(proposed.trim_start_matches(['.', ' ']));
     let short = format!("{}{ending}", &stem[..stem.floor_char_boundary(MAX_STEM_BYTES)]);
     let options = sanitize_filename::Options { windows: true, truncate: true, replacement: "_" };

@@ -1,4 +1,4 @@
-//! JSON as people keep it in settings files.
+//! Small helpers for JSON values, and the parser for JSON that people write by hand.
 
 use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::CstRootNode;

@@ -1,4 +1,6 @@
-//! TODO
+//! The gateway's log files. `ABB_LOG=debug` adds a span for each call, with its steps and CDP methods.
+//!
+//! Nothing that a page shows or an agent types is ever logged: only names, ids and error codes.
 
 use std::io::{self, Write};
 

@@ -1,4 +1,4 @@
-//! TODO
+//! What every layer needs and none decides: the home folder, the config, stored files, logs and clean-ups.
 
 pub mod audit;
 pub mod cleanup;

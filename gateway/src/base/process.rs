@@ -1,4 +1,4 @@
-//! Starts a program that outlives this one and its terminal.
+//! This process and the system: its path, its limits, its signals, and programs that must outlive it.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;

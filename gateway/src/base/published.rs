@@ -1,4 +1,4 @@
-//! TODO
+//! The files by which the CLI finds a running gateway, and reaches one that does not answer.
 
 use serde::{Deserialize, Serialize};
 

@@ -1,4 +1,4 @@
-//! TODO
+//! The type of an action's declaration: its name, help, schemas, facts and the function that runs it.
 
 use std::sync::{Arc, OnceLock};
 

@@ -1,4 +1,5 @@
-//! Deals with what an action set off, and tells of it.
+//! Deals with what an action set off outside its page (new tabs, downloads, a change of focus), and adds that to the
+//! reply.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -19,7 +20,7 @@ use crate::state::tabs::chosen::Chosen;
 /// What followed outside the tab.
 #[derive(Default, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-pub struct Around {
+pub struct SideEffects {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     opened_tabs: Vec<OpenedTab>,
     /// The browser saves them where it saves the person's own.
@@ -53,7 +54,7 @@ impl Work {
             true => tokio::join!(biased; recipe, front).0,
             false => tokio::join!(biased; front, recipe).1,
         };
-        let (around, mut data) = (effects.run().await, outcome?);
+        let (side_effects, mut data) = (effects.run().await, outcome?);
         // A reply that brings its own snapshot needs no changes.
         let with_changes = self.common.snapshot != Some(false) && data.get("snapshot").is_none();
         let mut followed = call.followed(with_changes).await;
@@ -61,7 +62,7 @@ impl Work {
             (followed.tab_closed, followed.unsettled) = (false, true);
         }
         merge(&mut data, json!(followed));
-        merge(&mut data, json!(around));
+        merge(&mut data, json!(side_effects));
         Ok(data)
     }
 
@@ -72,7 +73,7 @@ impl Work {
         page: Arc<Page>,
         call: Arc<Call>,
         front: impl Future<Output = Option<Value>>,
-    ) -> Around {
+    ) -> SideEffects {
         let (link, front, followed) = (&chosen.browser.link, front.await, call.followed(false).await);
         let mut opened_tabs = if followed.windows_opened > 0 { self.adopt_windows(&chosen).await } else { Vec::new() };
         let displaced = |front| link.displaced_by_press(front, &chosen.tab.key(), chosen.tab.opener().is_some());
@@ -88,6 +89,6 @@ impl Work {
         for download in &mut downloads {
             download.filename = chosen.browser.download_path(download).await;
         }
-        Around { opened_tabs, downloads, focus_lost }
+        SideEffects { opened_tabs, downloads, focus_lost }
     }
 }

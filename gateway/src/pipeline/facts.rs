@@ -1,4 +1,4 @@
-//! TODO
+//! What the pipeline must know of an action in order to apply the rules to it. Every declaration has to state these.
 
 use cdp_recipes::{Capability, DriverKind};
 

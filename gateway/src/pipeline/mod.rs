@@ -1,4 +1,7 @@
-//! TODO
+//! One call, from its request to its audit line, and the type of a declaration.
+//!
+//! Every surface runs actions through `run`, so validation, the stop switch, deadlines, the guard and the audit log
+//! hold for all of them alike.
 
 pub mod declaration;
 pub mod dispatcher;

@@ -93,7 +93,7 @@ async fn run_bounded(work: &Arc<Work>, action: &Action, own: Value) -> Result<Va
     let outcome = tokio::select! {
         biased;
         // A write that is no input, such as a navigation, may have happened too.
-        refusal = switch.thrown(), if stoppable => Err(refusal.with("delivered", work.writes.then_some("unknown"))),
+        refusal = switch.until_stopped(), if stoppable => Err(refusal.with("delivered", work.writes.then_some("unknown"))),
         outcome = timeout_at(work.deadline + GRACE, (action.run)(work.clone(), own)) => outcome.map_err(late).flatten(),
     };
     outcome.map_err(|error| work.progress.explain(error))

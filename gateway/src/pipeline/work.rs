@@ -1,4 +1,6 @@
-//! TODO
+//! What a running action is given: the fields that all requests share, and its access to tabs.
+
+use crate::access::choose::{choose, own_browser};
 
 use std::sync::{Arc, Mutex};
 use std::time::Duration;

@@ -1,4 +1,7 @@
-//! The rules that the pipeline applies.
+//! Decisions that need no browser: which sites, addresses, paths, presses and CDP methods are allowed.
+//!
+//! Each list exists once, here, and every surface is judged by it. The names of secrets are the exception: recordings
+//! need them too, so they are in `cdp-recipes`.
 
 pub mod address;
 pub mod cdp_methods;

@@ -14,8 +14,7 @@ pub struct RiskGuard {
 
 fn is_destructive_label(label: &str) -> bool {
     let lower = label.to_lowercase();
-    let words: Vec<_> =
-        lower.split(|sign: char| !sign.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).collect();
+    let words: Vec<_> = lower.split(|ch: char| !ch.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).collect();
     // Two-character Chinese labels are often set with a space between.
     let unspaced: String = label.split_whitespace().collect();
     WORDS.split(' ').any(|word| words.contains(&word))

@@ -16,7 +16,7 @@ use crate::state::agents::Agents;
 use crate::state::browsers::link::Listing;
 use crate::state::browsers::registry::Browsers;
 use crate::state::playbooks::recorder::Recorder;
-use crate::state::questions::Asks;
+use crate::state::questions::Questions;
 use crate::state::switch::Switch;
 use crate::state::tabs::chosen::Chosen;
 use crate::state::tabs::registry::{Tabs, gone};
@@ -38,7 +38,7 @@ pub struct Gateway {
     pub agents: Agents,
     pub recorder: Recorder,
     pub switch: Switch,
-    pub asks: Asks,
+    pub questions: Questions,
     pub tickets: Tickets,
     /// Connections that end now end because of the gateway.
     pub is_closing: AtomicBool,
@@ -69,7 +69,7 @@ impl Gateway {
             agents: Agents::default(),
             recorder: Recorder::default(),
             switch: Switch::load(&home)?,
-            asks: Asks::default(),
+            questions: Questions::default(),
             tickets: Tickets::default(),
             is_closing: AtomicBool::new(false),
             stop: Notify::new(),

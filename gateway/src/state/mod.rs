@@ -1,4 +1,7 @@
-//! TODO
+//! What a running gateway knows: its browsers, tabs and agents, the stop switch, and the questions that wait for the
+//! person.
+//!
+//! This layer holds and stores facts. Who may act on them is decided in `access`.
 
 pub mod agents;
 pub mod browsers;

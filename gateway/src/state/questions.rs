@@ -10,7 +10,7 @@ const MAX_WAITING: usize = 100;
 
 #[derive(Clone, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Ask {
+pub struct Question {
     /// Random, so that an answer to one from before a restart fits no other.
     pub id: String,
     /// approval or handoff.
@@ -23,24 +23,24 @@ pub struct Ask {
 }
 
 #[derive(Default)]
-pub struct Asks {
-    waiting: Mutex<Vec<(Ask, oneshot::Sender<bool>)>>,
+pub struct Questions {
+    waiting: Mutex<Vec<(Question, oneshot::Sender<bool>)>>,
     changed: watch::Sender<()>,
 }
 
 /// Takes the ask back however its call ends.
-struct Asked<'a>(&'a Asks, String);
+struct Waiting<'a>(&'a Questions, String);
 
-impl Drop for Asked<'_> {
+impl Drop for Waiting<'_> {
     fn drop(&mut self) {
         self.0.take(&self.1);
     }
 }
 
-impl Asks {
+impl Questions {
     /// Gives the person's yes or no.
-    pub async fn ask(&self, ask: Ask) -> Result<bool> {
-        let ((sender, answer), _asked) = (oneshot::channel(), Asked(self, ask.id.clone()));
+    pub async fn ask(&self, ask: Question) -> Result<bool> {
+        let ((sender, answer), _asked) = (oneshot::channel(), Waiting(self, ask.id.clone()));
         {
             let mut waiting = self.waiting.lock().unwrap();
             if waiting.len() >= MAX_WAITING {
@@ -64,7 +64,7 @@ impl Asks {
         self.take(id).and_then(|waiting| waiting.send(yes).ok()).ok_or_else(gone)
     }
 
-    pub fn list(&self) -> Vec<Ask> {
+    pub fn list(&self) -> Vec<Question> {
         self.waiting.lock().unwrap().iter().map(|(ask, _)| ask.clone()).collect()
     }
 

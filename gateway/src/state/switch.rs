@@ -72,7 +72,7 @@ impl Switch {
         self.stopped().map(refusal).map_or(Ok(()), Err)
     }
 
-    pub async fn thrown(&self) -> Error {
+    pub async fn until_stopped(&self) -> Error {
         let mut changes = self.changes();
         loop {
             if let Err(refusal) = self.check() {

@@ -12,14 +12,14 @@ use tokio::sync::mpsc;
 use crate::access::choose::{Choice, choose, own_browser};
 use crate::access::grant::Access;
 use crate::access::raw_cdp::client::{Client, Inbox, TICK};
-use crate::access::raw_cdp::seen_tab::{Scope, SeenTab};
+use crate::access::raw_cdp::client_tab::{ClientTab, Scope};
 use crate::access::raw_cdp::watch::Watch;
 use crate::access::raw_cdp::wire::{MAX_WAITING_BYTES, Outbox};
 use crate::state::agents::Caller;
 use crate::state::gateway::Gateway;
 
 /// How long a client that is leaving has to read its last replies.
-const FAREWELL: Duration = Duration::from_secs(1);
+const LAST_READ_WAIT: Duration = Duration::from_secs(1);
 
 /// What a client's address says.
 pub struct Terms {
@@ -73,10 +73,10 @@ pub async fn admit(gateway: &Arc<Gateway>, caller: &Caller, terms: Terms) -> Res
     let (mut client, inbox) = Client::new(access.clone(), browser.clone());
     (client.scope, client.may_take_focus) = (terms.scope, terms.may_take_focus);
     if let Some(chosen) = named {
-        let (tab, session) = SeenTab::join_named(&access, chosen).await?;
+        let (tab, session) = ClientTab::join_named(&access, chosen).await?;
         let target = client.add_tab(tab);
         if terms.is_page {
-            client.seat_in_tab(String::new(), None, &target, session);
+            client.add_tab_session(String::new(), None, &target, session);
         }
     }
     if !terms.is_page {
@@ -131,6 +131,6 @@ impl Admitted {
             () = browser.closed() => {}
             () = token_rotated => {}
         }
-        let _ = tokio::time::timeout(FAREWELL, write).await;
+        let _ = tokio::time::timeout(LAST_READ_WAIT, write).await;
     }
 }

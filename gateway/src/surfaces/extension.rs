@@ -17,7 +17,7 @@ use crate::base::reply;
 use crate::base::secret::random_hex;
 use crate::policy::grants::Permissions;
 use crate::state::browsers::browser::Browser;
-use crate::state::browsers::extension::Companion;
+use crate::state::browsers::extension::Extension;
 use crate::state::browsers::relay::RelayLink;
 use crate::state::browsers::{discover, unpacked};
 use crate::state::gateway::Gateway;
@@ -71,37 +71,37 @@ pub async fn accept(gateway: Arc<Gateway>, mut socket: WebSocket, their_nonce: S
         .take_while(|message| ready(message.is_ok()))
         .filter_map(|message| ready(message.ok().and_then(|message| Some(message.into_text().ok()?.to_string()))));
     let connection = Connection::over(sink.with(|text: String| ok::<_, axum::Error>(Message::text(text))), texts);
-    let companion =
-        Arc::new(Companion::new(connection.clone(), greeting.version, greeting.run_id, greeting.permissions));
-    if let Some(problem) = misfit(&companion.version) {
-        companion.tell("badge", json!({ "state": "misfit" }));
+    let extension =
+        Arc::new(Extension::new(connection.clone(), greeting.version, greeting.run_id, greeting.permissions));
+    if let Some(problem) = misfit(&extension.version) {
+        extension.tell("badge", json!({ "state": "misfit" }));
         gateway.browsers.note_misfit(problem, connection).await;
         return None;
     }
     let id = format!("{}-{}", greeting.name, greeting.profile_id.chars().take(6).collect::<String>());
-    connection.root().listen(Arc::new(Ear {
+    connection.root().listen(Arc::new(ExtensionListener {
         gateway: Arc::downgrade(&gateway),
-        companion: companion.clone(),
+        extension: extension.clone(),
         id: id.clone(),
     }));
     let version = json!({ "protocolVersion": "1.3", "product": greeting.product, "revision": "", "userAgent": greeting.user_agent, "jsVersion": "" });
     let link =
-        RelayLink::new(companion.clone(), unpacked::folder(&gateway.home), gateway.config.driver == Driver::Scripting);
+        RelayLink::new(extension.clone(), unpacked::folder(&gateway.home), gateway.config.driver == Driver::Scripting);
     let mut browser = Browser::new(id, greeting.name, version, link, connection, &gateway.grants);
-    browser.extension = Some(companion.clone());
+    browser.extension = Some(extension.clone());
     let browser = gateway.browsers.add(browser).await;
-    tokio::select! { () = browser.closed() => {}, () = keep_badge(&gateway, &browser, &companion) => {} }
+    tokio::select! { () = browser.closed() => {}, () = keep_badge(&gateway, &browser, &extension) => {} }
     Some(())
 }
 
-async fn keep_badge(gateway: &Gateway, browser: &Browser, companion: &Companion) {
-    let (mut switch, mut asks, mut work) =
-        (gateway.switch.changes(), gateway.asks.changes(), browser.last_work.subscribe());
+async fn keep_badge(gateway: &Gateway, browser: &Browser, extension: &Extension) {
+    let (mut switch, mut questions, mut work) =
+        (gateway.switch.changes(), gateway.questions.changes(), browser.last_work.subscribe());
     let mut shown = Value::Null;
     loop {
         let works_until =
             work.borrow_and_update().map(|last| last + WORK_SHOWS).filter(|until| *until > tokio::time::Instant::now());
-        let waiting = gateway.asks.list().len();
+        let waiting = gateway.questions.list().len();
         let state = match works_until {
             _ if gateway.switch.check().is_err() => "stopped",
             _ if waiting > 0 => "waiting",
@@ -110,37 +110,37 @@ async fn keep_badge(gateway: &Gateway, browser: &Browser, companion: &Companion)
         };
         let badge = json!({ "state": state, "waiting": waiting });
         if std::mem::replace(&mut shown, badge) != shown {
-            companion.tell("badge", shown.clone());
+            extension.tell("badge", shown.clone());
         }
         tokio::select! {
             _ = switch.changed() => {}
-            _ = asks.changed() => {}
+            _ = questions.changed() => {}
             _ = work.changed(), if works_until.is_none() => {}
             Some(()) = futures::future::OptionFuture::from(works_until.map(tokio::time::sleep_until)) => {}
         }
     }
 }
 
-struct Ear {
+struct ExtensionListener {
     gateway: Weak<Gateway>,
-    companion: Arc<Companion>,
+    extension: Arc<Extension>,
     id: String,
 }
 
-impl Listener for Ear {
+impl Listener for ExtensionListener {
     fn event(&self, session: &Session, method: &str, params: &str) {
-        let (Some(gateway), companion) = (self.gateway.upgrade(), self.companion.clone()) else { return };
+        let (Some(gateway), extension) = (self.gateway.upgrade(), self.extension.clone()) else { return };
         let mut params = Value::Object(serde_json::from_str(params).unwrap_or_default());
         match method {
             "grantsChanged" => {
-                *companion.permissions.lock().unwrap() = serde_json::from_value(params).unwrap_or_default();
+                *extension.permissions.lock().unwrap() = serde_json::from_value(params).unwrap_or_default();
                 gateway.browsers.remember_twins();
             }
-            "downloadEnded" => companion.downloads.note(params["id"].take(), session.messages_received()),
-            "tabOpened" => companion.openers.note((params["tabId"].take(), params["sourceTabId"].take())),
-            "tabReplaced" => companion.replaced.note((params["tabId"].take(), params["formerId"].take())),
+            "downloadEnded" => extension.downloads.note(params["id"].take(), session.messages_received()),
+            "tabOpened" => extension.openers.note((params["tabId"].take(), params["sourceTabId"].take())),
+            "tabReplaced" => extension.replaced.note((params["tabId"].take(), params["formerId"].take())),
             "failed" => {
-                companion.errors.note(params["message"].as_str().unwrap_or_default().chars().take(300).collect())
+                extension.errors.note(params["message"].as_str().unwrap_or_default().chars().take(300).collect())
             }
             // Here and now, so that no call can attach again first.
             "barCancelled" => stop::pause(&gateway, "the browser's debugging bar"),
@@ -151,7 +151,7 @@ impl Listener for Ear {
                     let command = params["command"].take();
                     let outcome =
                         commands::run(&gateway, Via::Popup, command.as_str().unwrap_or_default(), request).await;
-                    companion.tell("answered", json!({ "id": params["id"], "body": reply::of(outcome) }));
+                    extension.tell("answered", json!({ "id": params["id"], "body": reply::of(outcome) }));
                 });
             }
             _ => {}

@@ -1,4 +1,4 @@
-//! TODO
+//! The headers and limits that the gateway and its own clients must agree on.
 
 pub const MAX_BODY_BYTES: usize = 8 << 20;
 

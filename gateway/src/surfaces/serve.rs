@@ -46,7 +46,7 @@ pub async fn serve(home: Home, ready: impl FnOnce(u16)) -> Result<()> {
     }
     gateway.is_closing.store(true, std::sync::atomic::Ordering::Relaxed);
     gateway.tabs.close().await;
-    gateway.browsers.part().await;
+    gateway.browsers.shut_down().await;
     let _ = std::fs::remove_file(home.path(PUBLISHED));
     tracing::info!("stopped");
     let _ = tokio::join!(log.written(), gateway.audit.written(), gateway.switch.saved());

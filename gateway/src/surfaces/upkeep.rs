@@ -1,9 +1,10 @@
-//! What happens with time: an agent's signs go with its claim, memory goes back, and an idle gateway may exit.
+//! What is done once a second: a Stop that was left as a file is taken up, marks and groups follow the claims, memory
+//! goes back to the system, and an idle gateway may exit.
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::access::marks::tidy;
+use crate::access::marks::update_indicators;
 use crate::access::stop;
 use crate::access::tabs::close_left_over;
 use crate::state::gateway::Gateway;
@@ -18,13 +19,13 @@ pub async fn run(gateway: &Arc<Gateway>) {
     while idle_exit.is_zero() || gateway.agents.idle_for() < idle_exit {
         tokio::time::sleep(EVERY).await;
         stop::pause_if_wanted(gateway);
-        tidy(gateway);
+        update_indicators(gateway);
         close_left_over(gateway);
         if gateway.agents.idle_for() < 2 * EVERY {
             give_memory_back();
         }
         let facts = gateway.tabs.all().into_iter().filter_map(|tab| {
-            let is_grouped = tab.signs.lock().unwrap().is_grouped;
+            let is_grouped = tab.indicators.lock().unwrap().is_grouped;
             let claim = tab.owner().map(|owner| (owner, tab.last_visit().map(|ms| ms / STORE_VISITS_EVERY_MS)));
             let mark = tab.mark().map(|mark| mark.text);
             (claim.is_some() || mark.is_some() || is_grouped).then_some((tab.id, claim, mark, is_grouped))

@@ -1,4 +1,4 @@
-//! TODO
+//! A tab's recording: its requests, their bodies, its console and its mocks. Drivers feed it neutral events.
 
 pub mod exchange;
 pub mod log;

@@ -10,9 +10,9 @@ const MAX_TYPED_SECRETS: usize = 50;
 
 /// What an agent has said about a recording.
 #[derive(Clone, Copy, Default, PartialEq)]
-pub enum Wish {
+pub enum Choice {
     #[default]
-    Unsaid,
+    Default,
     Started,
     Stopped,
 }
@@ -23,8 +23,8 @@ pub struct Traffic {
     pub spool: spool::Spool,
     pub console: Messages,
     pub mocks: Mocks,
-    pub network_wish: Wish,
-    pub console_wish: Wish,
+    pub network_choice: Choice,
+    pub console_choice: Choice,
     /// What went into password and card fields, to be masked under whatever name it is sent.
     pub(crate) typed_secrets: VecDeque<String>,
 }
@@ -38,7 +38,7 @@ impl Traffic {
 
     /// Whether requests are to be recorded.
     pub fn is_wanted(&self, unasked: bool) -> bool {
-        self.network_wish == Wish::Started || (unasked && self.network_wish == Wish::Unsaid)
+        self.network_choice == Choice::Started || (unasked && self.network_choice == Choice::Default)
     }
 
     /// Adds a body to a request that may be seen.
@@ -50,6 +50,6 @@ impl Traffic {
     }
 
     pub fn needs_debugger(&self) -> bool {
-        self.network_wish == Wish::Started || self.console_wish == Wish::Started || !self.mocks.is_empty()
+        self.network_choice == Choice::Started || self.console_choice == Choice::Started || !self.mocks.is_empty()
     }
 }

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use crate::base::json::clip;
 use crate::driver::traffic::messages::{Level, MAX_TEXT, Message};
-use crate::driver::traffic::recording::Wish;
+use crate::driver::traffic::recording::Choice;
 use crate::drivers::bidi::tracker::{Tracker, text};
 
 impl Tracker {
@@ -26,7 +26,7 @@ impl Tracker {
             (caller["url"].as_str().map(|url| clip(url, MAX_TEXT)), caller["lineNumber"].as_u64().map(|line| line + 1));
         let message = Message { id: 0, level, source: source.into(), text: clip(&words, MAX_TEXT), url, line, site };
         let mut traffic = self.memory.traffic();
-        if traffic.console_wish != Wish::Stopped {
+        if traffic.console_choice != Choice::Stopped {
             traffic.console.add(entry["timestamp"].as_f64().unwrap_or_default(), message);
         }
     }

@@ -112,7 +112,7 @@ impl Devices for BidiDriver {
 
     async fn insert_text(&self, frame: &Frame, text: &str) -> Result<()> {
         if self.call(frame, "insertText", json!({ "text": text })).await? == "false" && is_typable(text) {
-            let strokes: Vec<_> = text.chars().filter_map(|sign| Stroke::of_key(&sign.to_string())).collect();
+            let strokes: Vec<_> = text.chars().filter_map(|ch| Stroke::of_key(&ch.to_string())).collect();
             self.keys(frame, &strokes).await?;
         }
         Ok(())
@@ -204,8 +204,8 @@ impl Requests for BidiDriver {
         self.0.is_recording()
     }
 
-    async fn follow_wishes(&self) -> Result<()> {
-        self.0.follow_wishes().await
+    async fn apply_recording(&self) -> Result<()> {
+        self.0.apply_recording().await
     }
 
     async fn collect_bodies(&self) {

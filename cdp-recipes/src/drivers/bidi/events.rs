@@ -68,7 +68,7 @@ impl Tracker {
         }
         self.known.lock().unwrap().undo = undo;
         self.memory.traffic().console.expect_repeats();
-        tokio::try_join!(self.read_frames(), self.follow_wishes()).map(drop).map_err(gone)
+        tokio::try_join!(self.read_frames(), self.apply_recording()).map(drop).map_err(gone)
     }
 
     pub async fn read_frames(&self) -> Result<()> {

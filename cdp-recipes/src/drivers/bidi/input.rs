@@ -30,7 +30,7 @@ fn key_action(key: &str, down: bool) -> Value {
 /// Text that gives the same as keys as it would at once. The protocol cannot insert text in any other way.
 pub fn is_typable(text: &str) -> bool {
     text.chars().count() <= MAX_TYPED
-        && text.chars().all(|sign| !sign.is_control() && !('\u{e000}'..='\u{e05d}').contains(&sign))
+        && text.chars().all(|ch| !ch.is_control() && !('\u{e000}'..='\u{e05d}').contains(&ch))
 }
 
 impl Tracker {

@@ -1,4 +1,4 @@
-//! TODO
+//! The driver for Firefox, over WebDriver BiDi.
 
 pub mod console;
 pub mod driver;

@@ -92,7 +92,7 @@ impl Tracker {
         state.site_of(&*self.sites, state.frame(frame)?)
     }
 
-    pub async fn follow_wishes(&self) -> Result<()> {
+    pub async fn apply_recording(&self) -> Result<()> {
         let is_collecting = self.recording.lock().unwrap().collector.is_some();
         if self.is_recording() && !is_collecting {
             let wanted = json!({ "dataTypes": ["request", "response"], "maxEncodedDataSize": MAX_BODY_BYTES, "contexts": [self.context] });
@@ -125,7 +125,7 @@ impl Tracker {
 
     pub fn on_network(&self, step: &str, event: &Value) {
         let (key, url) = (text(&event["request"]["request"]), text(&event["request"]["url"]));
-        // `js/marks.js` reads the page's icon. That is no part of what the page did.
+        // `js/page/marks.js` reads the page's icon. That is no part of what the page did.
         if self.steer_own(step, event) || url.ends_with("#abb-mark") || url.starts_with("data:") {
             return;
         }

@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use crate::base::json::{clip, decode};
 use crate::driver::traffic::messages::{Level, MAX_TEXT, Message};
-use crate::driver::traffic::recording::Wish;
+use crate::driver::traffic::recording::Choice;
 use crate::drivers::cdp::connection::multiplexer::Session;
 use crate::drivers::cdp::tracker::Tracker;
 
@@ -70,7 +70,7 @@ impl Tracker {
             site,
         };
         let mut traffic = self.memory.traffic();
-        if traffic.console_wish != Wish::Stopped {
+        if traffic.console_choice != Choice::Stopped {
             traffic.console.add(told_at.max(event.timestamp), message);
         }
     }

@@ -289,7 +289,7 @@ impl Requests for CdpDriver {
         self.tracker.is_recording()
     }
 
-    async fn follow_wishes(&self) -> Result<()> {
+    async fn apply_recording(&self) -> Result<()> {
         let recording = self.tracker.is_recording();
         if self.recording.swap(recording, Ordering::Relaxed) != recording {
             match recording {

@@ -142,7 +142,7 @@ impl Tracker {
     }
 }
 
-/// `js/marks.js` reads the page's icon and sets one of its own. That is no part of what the page did.
+/// `js/page/marks.js` reads the page's icon and sets one of its own. That is no part of what the page did.
 fn is_about_a_mark(params: &str) -> bool {
     params.contains(r##""urlFragment":"#abb-mark""##) || params.contains("data:image/svg+xml;abb-mark,")
 }

@@ -76,7 +76,7 @@ async fn open_source<'c>(cx: &'c Context, source: &Source) -> Result<(Fetcher<'c
 pub async fn download(cx: &Context, download: Download) -> Result<Downloaded> {
     let (_, _, mut transfer) = open_source(cx, &download.source).await?;
     let mut encoder = base64::write::EncoderStringWriter::new(&BASE64_STANDARD);
-    let bytes = transfer.pour(&[], &mut encoder, download.max_bytes.unwrap_or(DEFAULT_MAX_BYTES)).await?;
+    let bytes = transfer.write_to(&[], &mut encoder, download.max_bytes.unwrap_or(DEFAULT_MAX_BYTES)).await?;
     let content_type = transfer.head.headers.get("content-type").map_or_else(|| transfer.mime(), str::to_owned);
     Ok(Downloaded { base64: encoder.into_inner(), bytes, content_type, filename: transfer.name() })
 }
@@ -110,6 +110,6 @@ pub async fn grab(cx: &Context, source: &Source, sink: &mut dyn Sink) -> Result<
 
 async fn whole(mut transfer: Transfer<'_>, start: &[u8], sink: &mut dyn Sink) -> Result<Fetched> {
     transfer.length().into_iter().for_each(|length| sink.expect(length));
-    let bytes = transfer.pour(start, sink, u64::MAX).await?;
+    let bytes = transfer.write_to(start, sink, u64::MAX).await?;
     Ok(Fetched { name: transfer.name(), mime: transfer.mime(), bytes, note: None })
 }

@@ -89,13 +89,14 @@ impl<'c> Fetcher<'c> {
     }
 
     /// The browser will not send it from this page. A blank tab can, given the `page` of the error.
-    pub(crate) fn kept_in(&self) -> Error {
+    pub(crate) fn refused_by_browser(&self) -> Error {
         let error = Code::DownloadFailed.error("The browser does not let this page fetch that address.");
         error.with("page", &self.page).with_hint("Fetch it with `save`, which needs no page.")
     }
 
     async fn begin(&self, url: &Url, own: Option<OwnRequest>, with_cookies: bool) -> Result<Transfer<'c>> {
-        Transfer::begin((self.cx, self.frame.clone(), self.patience), url, own, with_cookies, self.kept_in()).await
+        Transfer::begin((self.cx, self.frame.clone(), self.patience), url, own, with_cookies, self.refused_by_browser())
+            .await
     }
 
     async fn hop(&mut self, request: &Outgoing) -> Result<Transfer<'c>> {
@@ -114,7 +115,7 @@ impl<'c> Fetcher<'c> {
             && !self.is_private(&own).await
         {
             // The browser would ask the person whether this site may reach their network.
-            return Err(self.kept_in());
+            return Err(self.refused_by_browser());
         }
         let mut headers = request.headers.without(|name| name == "cookie" && !is_granted);
         let by_browser = is_own_host && is_granted && headers.get("cookie").is_none();

@@ -25,7 +25,7 @@ pub fn for_other_tools(why: &str) -> Error {
 
 async fn read_playlist(mut transfer: Transfer<'_>, start: &[u8]) -> Result<(Url, Playlist)> {
     let mut text = Vec::new();
-    transfer.pour(start, &mut text, MAX_PLAYLIST_BYTES).await?;
+    transfer.write_to(start, &mut text, MAX_PLAYLIST_BYTES).await?;
     Ok((transfer.url.clone(), parse(&text)?))
 }
 
@@ -133,7 +133,7 @@ async fn append(fetcher: &mut Fetcher<'_>, request: &Outgoing, segment: &Segment
     if segment.range.is_some() && transfer.head.status != 206 {
         return Err(Code::GrabFailed.error("The server does not serve the byte ranges that the playlist names."));
     }
-    transfer.pour(&[], sink, u64::MAX).await
+    transfer.write_to(&[], sink, u64::MAX).await
 }
 
 #[cfg(test)]

@@ -1,4 +1,4 @@
-//! TODO
+//! Recipes that move files out of a page and into it.
 
 pub mod download;
 pub mod fetch;

@@ -54,14 +54,14 @@ fn cut_short(error: Error) -> Error {
 }
 
 impl<'c> Transfer<'c> {
-    /// `kept_in` is the error for a request that the browser does not let out.
+    /// `refused_by_browser` is the error for a request that the browser does not let out.
     /// Without `own`, the address is one that never leaves the page: `blob:` or `data:`.
     pub(super) async fn begin(
         (cx, frame, patience): (&'c Context, Frame, Duration),
         url: &Url,
         own: Option<OwnRequest>,
         with_cookies: bool,
-        kept_in: Error,
+        refused_by_browser: Error,
     ) -> Result<Self> {
         cx.step("fetching");
         let mark = crate::base::json::random_name()?;
@@ -98,7 +98,7 @@ impl<'c> Transfer<'c> {
             (None, Some(Opened { status, headers })) if status != 0 => {
                 Head { status, headers: headers.into_iter().collect() }
             }
-            (None, _) if url.scheme().starts_with("http") => return Err(kept_in),
+            (None, _) if url.scheme().starts_with("http") => return Err(refused_by_browser),
             (None, _) => {
                 let error = Code::GrabFailed.error("That address holds no file. It was revoked, is another frame's, or is a stream that the page feeds.");
                 return Err(error.with_hint("Play the video, then `grab` one of the streams that `media` lists."));
@@ -201,7 +201,7 @@ impl Transfer<'_> {
     }
 
     /// Writes `first` and all that follows it, and gives how many bytes that was.
-    pub(super) async fn pour(&mut self, first: &[u8], out: &mut (dyn Write + Send), max_bytes: u64) -> Result<u64> {
+    pub(super) async fn write_to(&mut self, first: &[u8], out: &mut (dyn Write + Send), max_bytes: u64) -> Result<u64> {
         let too_large = || {
             Code::TooLarge
                 .error(format!("The file has over {max_bytes} bytes."))

@@ -15,7 +15,7 @@ use crate::page::input::Input;
 use crate::page::memory::Resume;
 use crate::page::settle::Content;
 use crate::recipes::input::click::click_element;
-use crate::recipes::input::press::strike;
+use crate::recipes::input::press::press_keys;
 use crate::recipes::input::select::{choose, pick_if_offered};
 use crate::recipes::input::submit::{grade_submit, submit};
 use crate::recipes::input::typing::{Method, enter};
@@ -193,7 +193,7 @@ async fn slide(cx: &Context, field: &Field, value: &str) -> Result<ReadBack> {
     while position(&content) != wanted && (position(&content) < wanted) == rising {
         let from = position(&content);
         let keys = (((wanted - from).abs() / step).floor() as usize).clamp(1, MAX_SLIDER_KEYS);
-        strike(cx, frame, &vec![stroke.clone(); keys]).await?;
+        press_keys(cx, frame, &vec![stroke.clone(); keys]).await?;
         content = read_field(cx, field).await?;
         let moved = (position(&content) - from).abs();
         if moved.is_nan() || moved == 0.0 {

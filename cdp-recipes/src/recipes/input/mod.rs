@@ -1,4 +1,5 @@
-//! TODO
+//! Recipes that give a page input. Each sends it through the gate, waits for the page to settle, and looks for
+//! evidence.
 
 pub mod click;
 pub mod dialog;

@@ -52,7 +52,7 @@ pub async fn press(cx: &Context, press: Press) -> Result<Pressed> {
         let element = locate(cx, &press.target).await?;
         cx.js_do(&element.frame, PageFn::FocusFor, element.arg()).await?;
     }
-    let target = strike(cx, &focused(cx).await?.frame, &[stroke]).await?;
+    let target = press_keys(cx, &focused(cx).await?.frame, &[stroke]).await?;
     Ok(Pressed { key, target })
 }
 
@@ -67,7 +67,7 @@ pub async fn is_mac(cx: &Context, keys: &str) -> Result<bool> {
 
 /// Sends keys to the frame that has the focus, once the guard has seen what they would press, and settles.
 /// Gives a description of what had the focus.
-pub async fn strike(cx: &Context, frame: &Frame, strokes: &[Stroke]) -> Result<String> {
+pub async fn press_keys(cx: &Context, frame: &Frame, strokes: &[Stroke]) -> Result<String> {
     cx.prepare_for_input(frame).await?;
     let focus = cx.js(frame, PageFn::AimKeys, Value::Null).await?;
     cx.give(frame, Input::Keys(strokes)).await?;
@@ -79,6 +79,6 @@ pub async fn strike(cx: &Context, frame: &Frame, strokes: &[Stroke]) -> Result<S
 }
 
 /// [`strike`] for one chord.
-pub async fn strike_chord(cx: &Context, frame: &Frame, chord: &str) -> Result<()> {
-    strike(cx, frame, &[Stroke::parse(chord, is_mac(cx, chord).await?)?]).await.map(drop)
+pub async fn press_chord(cx: &Context, frame: &Frame, chord: &str) -> Result<()> {
+    press_keys(cx, frame, &[Stroke::parse(chord, is_mac(cx, chord).await?)?]).await.map(drop)
 }

@@ -17,7 +17,7 @@ use crate::page::functions::PageFn;
 use crate::page::input::Input;
 use crate::page::refs::{Element, Handle};
 use crate::recipes::input::click::click_element;
-use crate::recipes::input::press::strike_chord;
+use crate::recipes::input::press::press_chord;
 use crate::recipes::input::typing::{Method, enter};
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
@@ -168,7 +168,7 @@ async fn pick(cx: &Context, field: &Field, offer: Offer) -> Result<Selected> {
 /// Escape is pressed only in an open list, since elsewhere it would close the dialog around it.
 async fn close_list(cx: &Context, field: &Field) -> Result<()> {
     if look_for_option(cx, field, "\0").await.is_ok_and(|offer| offer.open) {
-        strike_chord(cx, &field.element.frame, "Escape").await?;
+        press_chord(cx, &field.element.frame, "Escape").await?;
     }
     // Its fading backdrop would still hide the page from the next snapshot.
     let _ = cx.js_do(&field.element.frame, PageFn::ListGone, json!(null)).await;

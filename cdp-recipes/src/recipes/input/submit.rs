@@ -9,7 +9,7 @@ use crate::page::functions::PageFn;
 use crate::page::refs::{Element, Handle};
 use crate::page::terms::Pressable;
 use crate::recipes::input::click::click_element;
-use crate::recipes::input::press::strike_chord;
+use crate::recipes::input::press::press_chord;
 
 /// Refuses before anything is typed if submitting would be refused.
 pub async fn grade_submit(cx: &Context, field: &Field) -> Result<Option<Handle>> {
@@ -33,6 +33,6 @@ pub async fn submit(cx: &Context, field: &Field) -> Result<()> {
     cx.resume_from(None);
     match button {
         Some(handle) => click_element(cx, &Element { frame: frame.clone(), handle }).await,
-        None => strike_chord(cx, frame, "Enter").await,
+        None => press_chord(cx, frame, "Enter").await,
     }
 }

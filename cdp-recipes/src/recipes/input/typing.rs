@@ -19,7 +19,7 @@ use crate::page::input::Input;
 use crate::page::memory::Resume;
 use crate::page::refs::Element;
 use crate::page::settle::Content;
-use crate::recipes::input::press::{is_mac, strike_chord};
+use crate::recipes::input::press::{is_mac, press_chord};
 use crate::recipes::input::submit::{grade_submit, submit};
 
 const MAX_KEYSTROKES: usize = 5000;
@@ -162,10 +162,10 @@ pub async fn enter(cx: &Context, field: &Field, value: &str, replace: bool, meth
         if is_editor {
             // An editor keeps its own selection, and moves it for these keys.
             let to_end = if is_mac(cx, "mod").await? { "Meta+ArrowDown" } else { "Control+End" };
-            strike_chord(cx, frame, if replace { "ControlOrMeta+a" } else { to_end }).await?;
+            press_chord(cx, frame, if replace { "ControlOrMeta+a" } else { to_end }).await?;
         }
         if replace && (text.is_empty() || (*kind == Kind::Editor && !before.value.is_empty())) {
-            strike_chord(cx, frame, "Backspace").await?;
+            press_chord(cx, frame, "Backspace").await?;
         }
         if !text.is_empty() || html.is_some() {
             // The watch for input began with the focus, and an editor's keys have ended it.

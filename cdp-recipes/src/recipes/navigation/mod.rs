@@ -1,4 +1,4 @@
-//! TODO
+//! Recipes that move a tab between pages.
 
 pub mod navigate;
 pub mod popup;

@@ -1,4 +1,4 @@
-//! TODO
+//! Recipes that read a page: as a tree, as text or as a picture.
 
 pub mod inspect;
 pub mod mark;

@@ -84,8 +84,8 @@ pub fn label(picture: &mut RgbImage, area: Rect, reference: u64) {
     let text = format!("e{reference}");
     let (left, top) = (x.max(0.0).round(), (y - 7.0 * DOT).max(0.0).round());
     fill(picture, Rect { x: left, y: top, width: (text.len() * 4 + 1) as f64 * DOT, height: 7.0 * DOT }, MARK);
-    for (place, sign) in text.chars().enumerate() {
-        let glyph = GLYPHS[sign.to_digit(10).unwrap_or(10) as usize];
+    for (place, ch) in text.chars().enumerate() {
+        let glyph = GLYPHS[ch.to_digit(10).unwrap_or(10) as usize];
         for dot in (0..15).filter(|dot| glyph >> (14 - dot) & 1 == 1) {
             let (x, y) = (left + (place * 4 + dot % 3 + 1) as f64 * DOT, top + (dot / 3 + 1) as f64 * DOT);
             fill(picture, Rect { x, y, width: DOT, height: DOT }, INK);

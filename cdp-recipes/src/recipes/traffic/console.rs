@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::base::error::Result;
 use crate::driver::traffic::messages::{Level, Message, Messages};
-use crate::driver::traffic::recording::Wish;
+use crate::driver::traffic::recording::Choice;
 use crate::page::context::Context;
 use crate::recipes::traffic::redact::{granted_exchanges, redactor_for};
 
@@ -63,8 +63,8 @@ pub async fn console(cx: &Context, request: Console) -> Result<Logged> {
         let mut traffic = cx.page().memory.traffic();
         match request.op {
             Op::List => {}
-            Op::Start => traffic.console_wish = Wish::Started,
-            Op::Stop => traffic.console_wish = Wish::Stopped,
+            Op::Start => traffic.console_choice = Choice::Started,
+            Op::Stop => traffic.console_choice = Choice::Stopped,
             Op::Clear => (traffic.console.kept, traffic.console.dropped) = Default::default(),
         }
         let Messages { kept, last_id, dropped, .. } = &traffic.console;
@@ -72,7 +72,7 @@ pub async fn console(cx: &Context, request: Console) -> Result<Logged> {
             !request.changes() && message.id > request.since_id.unwrap_or(0) && Some(message.level) >= request.level
         };
         let (messages, recording) =
-            (kept.iter().filter(fits).cloned().collect(), traffic.console_wish != Wish::Stopped);
+            (kept.iter().filter(fits).cloned().collect(), traffic.console_choice != Choice::Stopped);
         Logged { messages, omitted: 0, last_id: *last_id, recording, dropped: *dropped }
     };
     let messages = &mut logged.messages;

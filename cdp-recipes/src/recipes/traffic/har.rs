@@ -303,12 +303,8 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::driver::traffic::exchange::Answer;
-    use crate::driver::traffic::exchange::End;
-    use crate::driver::traffic::exchange::Request;
-    use crate::driver::traffic::exchange::Timing;
-    use crate::driver::traffic::log::Event;
-    use crate::driver::traffic::log::Log;
+    use crate::driver::traffic::exchange::{Answer, End, Request, Timing};
+    use crate::driver::traffic::log::{Event, Log};
 
     proptest! {
         #![proptest_config(crate::base::json::seeded())]

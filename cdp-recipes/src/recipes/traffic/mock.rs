@@ -162,7 +162,7 @@ pub async fn mock(cx: &Context, request: Mock) -> Result<Mocked> {
         }
     }
     if request.changes() {
-        cx.unless_blocked(cx.requests().follow_wishes()).await?;
+        cx.unless_blocked(cx.requests().apply_recording()).await?;
     }
     Ok(Mocked { id: added, mocks: cx.page().memory.traffic().mocks.rules.clone() })
 }

@@ -1,4 +1,4 @@
-//! TODO
+//! Recipes on a tab's recording: list, export, replay and mock requests, and read the console.
 
 pub mod console;
 pub mod har;

@@ -13,7 +13,7 @@ use crate::base::headers::Headers;
 use crate::base::json::is_false;
 use crate::driver::traffic::exchange::{Content, Exchange, Message};
 use crate::driver::traffic::pattern::UrlPattern;
-use crate::driver::traffic::recording::Wish;
+use crate::driver::traffic::recording::Choice;
 use crate::page::context::Context;
 use crate::recipes::traffic::redact::{Redactor, granted_exchanges, header_redactor, redactor_for};
 
@@ -282,8 +282,8 @@ pub async fn network(cx: &Context, request: Network) -> Result<Recorded> {
         }
         Op::Start | Op::Stop => {
             collect_bodies(cx).await;
-            cx.page().memory.traffic().network_wish = if op == Op::Start { Wish::Started } else { Wish::Stopped };
-            cx.unless_blocked(cx.requests().follow_wishes()).await?;
+            cx.page().memory.traffic().network_choice = if op == Op::Start { Choice::Started } else { Choice::Stopped };
+            cx.unless_blocked(cx.requests().apply_recording()).await?;
         }
     }
     let all = if op == Op::List { granted_exchanges(cx.page()) } else { Vec::new() };

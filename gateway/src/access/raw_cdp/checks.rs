@@ -1,4 +1,4 @@
-//! TODO
+//! Whether the frame, context or address that a client names is granted.
 
 use cdp_recipes::{Code, Error, Result};
 use serde_json::Value;
@@ -7,7 +7,7 @@ use url::Url;
 use crate::access::grant::Access;
 use crate::access::raw_cdp::client::Client;
 use crate::access::raw_cdp::documents::{Frame, MAX_FRAME_DEPTH, no_context, origin_alone, text};
-use crate::access::raw_cdp::session::Live;
+use crate::access::raw_cdp::session::ClientSession;
 use crate::access::raw_cdp::wire::{cdp_error, no_session};
 use crate::state::browsers::browser::Browser;
 
@@ -23,21 +23,21 @@ pub fn destination(access: &Access, browser: &Browser, typed: &str) -> Result<St
 }
 
 impl Client {
-    pub(super) fn seated(&self, seat: &str) -> Result<&Live> {
-        self.live.get(seat).ok_or_else(no_session)
+    pub(super) fn session_of(&self, session_id: &str) -> Result<&ClientSession> {
+        self.live.get(session_id).ok_or_else(no_session)
     }
 
-    pub(super) fn check_address(&self, live: &Live, url: &str) -> Result<()> {
+    pub(super) fn check_address(&self, live: &ClientSession, url: &str) -> Result<()> {
         self.tabs.get(&live.tab).ok_or_else(no_session)?.chosen.check(url)
     }
 
     /// In this session, else in another of the same page.
-    fn find_frame<'a>(&'a self, live: &'a Live, id: &str) -> Option<(&'a Live, &'a Frame)> {
+    fn find_frame<'a>(&'a self, live: &'a ClientSession, id: &str) -> Option<(&'a ClientSession, &'a Frame)> {
         let others = self.live.values().filter(|other| other.top == live.top);
         [live].into_iter().chain(others).find_map(|live| Some((live, live.documents.frames.get(id)?)))
     }
 
-    fn check_around<'a>(&'a self, mut live: &'a Live, mut id: &'a str, mut frame: &'a Frame) -> Result<()> {
+    fn check_around<'a>(&'a self, mut live: &'a ClientSession, mut id: &'a str, mut frame: &'a Frame) -> Result<()> {
         // The outermost refusal stands, since what lies within it may not even be named.
         let mut verdict = Ok(());
         for _ in 0..MAX_FRAME_DEPTH {
@@ -54,13 +54,13 @@ impl Client {
     }
 
     /// A frame is within reach when it and every frame around it are.
-    fn check_frame_of(&self, live: &Live, id: &str) -> Result<()> {
+    fn check_frame_of(&self, live: &ClientSession, id: &str) -> Result<()> {
         let (live, frame) = self.find_frame(live, id).ok_or_else(no_frame)?;
         self.check_around(live, id, frame)?;
         self.check_document(live, id, frame)
     }
 
-    fn check_document(&self, live: &Live, id: &str, frame: &Frame) -> Result<()> {
+    fn check_document(&self, live: &ClientSession, id: &str, frame: &Frame) -> Result<()> {
         let origin =
             live.documents.main_world(id).map(|context| &context.origin).filter(|origin| origin.starts_with("http"));
         origin.map_or(Ok(()), |origin| self.check_address(live, origin))?;
@@ -72,8 +72,8 @@ impl Client {
     }
 
     /// Without an id, the session's own frame or worker.
-    pub(super) fn check_frame(&self, seat: &str, id: Option<&str>) -> Result<()> {
-        let live = self.seated(seat)?;
+    pub(super) fn check_frame(&self, session_id: &str, id: Option<&str>) -> Result<()> {
+        let live = self.session_of(session_id)?;
         match live.child.as_ref().and_then(|child| child.worker_site.as_ref()) {
             Some(site) => self.check_address(live, site),
             None => self.check_frame_of(live, id.filter(|id| !id.is_empty()).unwrap_or(&live.documents.root)),
@@ -81,13 +81,13 @@ impl Client {
     }
 
     /// Every frame that shares the session's process.
-    pub(super) fn check_process(&self, seat: &str) -> Result<()> {
-        let documents = &self.seated(seat)?.documents;
+    pub(super) fn check_process(&self, session_id: &str) -> Result<()> {
+        let documents = &self.session_of(session_id)?.documents;
         if !documents.is_known {
             return Err(Code::PageChanged.error("The page navigated during the call."));
         }
-        self.check_frame(seat, None)?;
-        documents.frames.keys().try_for_each(|id| self.check_frame(seat, Some(id))).map_err(|refusal| {
+        self.check_frame(session_id, None)?;
+        documents.frames.keys().try_for_each(|id| self.check_frame(session_id, Some(id))).map_err(|refusal| {
             let hint = format!(
                 "This method would reach that frame too. Use an objectId or Runtime.evaluate. {}",
                 refusal.hint()
@@ -96,10 +96,10 @@ impl Client {
         })
     }
 
-    pub(super) fn check_context(&self, seat: &str, id: i64) -> Result<()> {
-        let live = self.seated(seat)?;
+    pub(super) fn check_context(&self, session_id: &str, id: i64) -> Result<()> {
+        let live = self.session_of(session_id)?;
         if live.child.as_ref().is_some_and(|child| child.worker_site.is_some()) {
-            return self.check_frame(seat, None);
+            return self.check_frame(session_id, None);
         }
         let context = live.documents.contexts.get(&id).ok_or_else(no_context)?;
         if context.origin.starts_with("http") {
@@ -110,37 +110,37 @@ impl Client {
     }
 
     /// An object's id is those of its isolate, its context and itself, joined by dots.
-    pub(super) fn check_object(&self, seat: &str, id: &str) -> Result<()> {
+    pub(super) fn check_object(&self, session_id: &str, id: &str) -> Result<()> {
         match id.split('.').collect::<Vec<_>>()[..] {
-            [_, context, _] => self.check_context(seat, context.parse().map_err(|_| no_context())?),
+            [_, context, _] => self.check_context(session_id, context.parse().map_err(|_| no_context())?),
             _ => Err(cdp_error(-32000, "Invalid remote object id")),
         }
     }
 
     /// A document on its way takes the grant of its own address, as long as the frames around it are granted.
-    pub(super) fn check_new_document(&self, seat: &str, frame: &str, url: &str) -> Result<()> {
-        let live = self.seated(seat)?;
+    pub(super) fn check_new_document(&self, session_id: &str, frame: &str, url: &str) -> Result<()> {
+        let live = self.session_of(session_id)?;
         match self.find_frame(live, frame) {
             Some((owner, known)) => self.check_around(owner, frame, known)?,
             None if live.documents.frames.is_empty() => {}
-            None => self.check_process(seat)?,
+            None => self.check_process(session_id)?,
         }
         if url.starts_with("about:") { Ok(()) } else { self.check_address(live, url) }
     }
 
     /// What a frame did. Where the browser names none, every frame of the session must be granted.
-    pub(super) fn check_doer(&self, seat: &str, frame: &Value) -> Result<()> {
+    pub(super) fn check_doer(&self, session_id: &str, frame: &Value) -> Result<()> {
         match frame.as_str().filter(|id| !id.is_empty()) {
-            Some(id) => self.check_frame(seat, Some(id)),
-            None => self.check_process(seat),
+            Some(id) => self.check_frame(session_id, Some(id)),
+            None => self.check_process(session_id),
         }
     }
 
-    pub(super) fn site_of_worker(&self, seat: &str, info: &Value) -> Option<String> {
-        let (live, url) = (self.live.get(seat)?, text(&info["url"]));
+    pub(super) fn site_of_worker(&self, session_id: &str, info: &Value) -> Option<String> {
+        let (live, url) = (self.live.get(session_id)?, text(&info["url"]));
         let is_own_granted = url.len() > 1 && self.check_address(live, url).is_ok();
         if info.get("parentFrameId").is_some() || !is_own_granted {
-            self.check_doer(seat, &info["parentFrameId"]).ok()?;
+            self.check_doer(session_id, &info["parentFrameId"]).ok()?;
         }
         let maker = || {
             Some(
@@ -154,8 +154,8 @@ impl Client {
     }
 
     /// Leaves of a `Page.Frame` that is out of reach only its ids and its origin. True if it is.
-    pub(super) fn mask_frame(&self, seat: &str, frame: &mut Value) -> bool {
-        let is_hidden = self.check_frame(seat, frame["id"].as_str()).is_err();
+    pub(super) fn mask_frame(&self, session_id: &str, frame: &mut Value) -> bool {
+        let is_hidden = self.check_frame(session_id, frame["id"].as_str()).is_err();
         if let Some(fields) = frame.as_object_mut().filter(|_| is_hidden) {
             fields.retain(|key, _| !["urlFragment", "name"].contains(&key.as_str()));
             for (_, url) in fields

@@ -1,6 +1,7 @@
-//! Raw CDP. The gateway plays the browser to each client, and shows it only its own tabs and the granted sites.
+//! One raw CDP client, and the loop that runs its commands.
 //!
-//! One task owns each [`Client`]. The browser's replies and events reach it as mail, in the order that they came.
+//! One task owns each [`Client`]. The browser's replies and events reach it through a mailbox, in the order that they
+//! came.
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
@@ -12,10 +13,10 @@ use serde_json::Value;
 use tokio::sync::{broadcast, mpsc, watch};
 
 use crate::access::grant::Access;
-use crate::access::raw_cdp::seen_tab::{Scope, SeenTab};
-use crate::access::raw_cdp::session::Live;
+use crate::access::raw_cdp::client_tab::{ClientTab, Scope};
+use crate::access::raw_cdp::session::ClientSession;
 use crate::access::raw_cdp::watch::Watch;
-use crate::access::raw_cdp::wire::{Asker, Budget, Command, Outbox};
+use crate::access::raw_cdp::wire::{Budget, Command, Outbox, ReplyTo};
 use crate::state::browsers::browser::Browser;
 use crate::state::switch::Stopped;
 use crate::state::tabs::registry::Opened;
@@ -90,12 +91,12 @@ pub struct Client {
     /// None for the `cdp` action, which hears no events.
     pub outbox: Option<Outbox>,
     /// By the browser's target id.
-    pub tabs: HashMap<String, SeenTab>,
+    pub tabs: HashMap<String, ClientTab>,
     /// Tabs that are being joined or that did not answer, each with its address then.
     pub tried: HashSet<(u64, String)>,
     /// The sessions that the gateway plays itself, and those that lead to the browser.
     pub watches: HashMap<String, Watch>,
-    pub live: HashMap<String, Live>,
+    pub live: HashMap<String, ClientSession>,
     pub pending: Arc<()>,
     pub listing: Arc<()>,
     pub leaving: bool,
@@ -163,9 +164,9 @@ impl Client {
         self.give_up_waiting();
     }
 
-    pub fn emit(&self, seat: &str, method: &str, params: &str) {
+    pub fn emit(&self, session_id: &str, method: &str, params: &str) {
         if let Some(outbox) = &self.outbox {
-            outbox.send(seat, format_args!(r#""method":"{method}","params":"#), params);
+            outbox.send(session_id, format_args!(r#""method":"{method}","params":"#), params);
         }
     }
 
@@ -187,7 +188,7 @@ impl Client {
             "Page.stopLoading",
             "Page.close",
         ];
-        match self.live.get_mut(&command.seat).and_then(|live| live.behind_gate.as_mut()) {
+        match self.live.get_mut(&command.session_id).and_then(|live| live.behind_gate.as_mut()) {
             Some(queue) if !overtakes.iter().any(|start| command.method.starts_with(start)) => queue.push_back(command),
             _ => self.run(command),
         }
@@ -200,8 +201,8 @@ impl Client {
 
     /// For work that no command asked for.
     pub fn by_itself(&mut self, next: Result<Next>) {
-        let (seat, method, params, asker, tickets) = Default::default();
-        self.proceed(Command { seat, method, params, asker, tickets, access: self.access.clone() }, next);
+        let (session_id, method, params, reply_to, tickets) = Default::default();
+        self.proceed(Command { session_id, method, params, reply_to, tickets, access: self.access.clone() }, next);
     }
 
     fn proceed(&mut self, mut command: Command, next: Result<Next>) {
@@ -211,20 +212,20 @@ impl Client {
             Ok(Next::Forward) => self.forward(command, Box::new(|_, _, reply| reply.map(Next::Answer))),
             Ok(Next::ForwardThen(then)) => self.forward(command, then),
             Ok(Next::Wait) => {
-                if let Some(live) = self.live.get_mut(&command.seat) {
+                if let Some(live) = self.live.get_mut(&command.session_id) {
                     live.waiting.push((tokio::time::Instant::now(), command));
                 }
             }
             Ok(Next::After(task)) => self.await_step(command, task, false),
             Ok(Next::Gate(task)) => {
-                self.live.get_mut(&command.seat).map(|live| live.behind_gate.get_or_insert_default());
+                self.live.get_mut(&command.session_id).map(|live| live.behind_gate.get_or_insert_default());
                 self.await_step(command, task, true);
             }
         }
     }
 
     fn forward(&mut self, mut command: Command, then: OnReply) {
-        let Some(live) = self.live.get(&command.seat) else { return };
+        let Some(live) = self.live.get(&command.session_id) else { return };
         let (mailbox, method) = (self.mailbox.clone(), command.method.clone());
         let params = serde_json::value::to_raw_value(&command.params).expect("parameters are plain data");
         live.session.forward(&method, params, move |reply| {
@@ -242,8 +243,11 @@ impl Client {
         tokio::spawn(async move {
             let step = task.await;
             mailbox.send(move |client| {
-                let behind =
-                    client.live.get_mut(&command.seat).filter(|_| is_gate).and_then(|live| live.behind_gate.take());
+                let behind = client
+                    .live
+                    .get_mut(&command.session_id)
+                    .filter(|_| is_gate)
+                    .and_then(|live| live.behind_gate.take());
                 let next = step.and_then(|step| step(client, &mut command));
                 client.proceed(command, next);
                 behind.into_iter().flatten().for_each(|command| client.run_in_order(command));
@@ -252,7 +256,7 @@ impl Client {
     }
 }
 
-impl Asker {
+impl ReplyTo {
     pub fn note(&mut self, tab_id: u64, site: String) {
         if let Self::Socket(pending) = self {
             (pending.audit.line["tabId"], pending.audit.line["site"]) = (tab_id.into(), site.into());

@@ -9,7 +9,7 @@ use crate::access::raw_cdp::checks::destination;
 use crate::access::raw_cdp::client::{Client, Next, answer, done, followed_by, forward_then};
 use crate::access::raw_cdp::documents::{no_context, origin_alone, text};
 use crate::access::raw_cdp::wire::{
-    self, Asker, Command, Fields, Parsed, Pending, cdp_error, no_session, parse_reply, refuse_own_world,
+    self, Command, Fields, Parsed, Pending, ReplyTo, cdp_error, no_session, parse_reply, refuse_own_world,
 };
 use crate::policy::address;
 use crate::policy::cdp_methods::{Class, Filter, class_of};
@@ -37,11 +37,11 @@ fn forward_if(client: &Client, command: &Command, check: fn(&Client, &Command) -
 impl Client {
     pub(super) fn decide(&mut self, command: &mut Command) -> Result<Next> {
         self.access.gateway.switch.check()?;
-        if !self.has_seat(&command.seat) {
+        if !self.has_seat(&command.session_id) {
             return Err(no_session());
         }
-        if let Some(tab) = self.live.get(&command.seat).and_then(|live| self.tabs.get(&live.tab)) {
-            command.asker.note(tab.chosen.tab.id, address::outline(text(&tab.info["url"])));
+        if let Some(tab) = self.live.get(&command.session_id).and_then(|live| self.tabs.get(&live.tab)) {
+            command.reply_to.note(tab.chosen.tab.id, address::outline(text(&tab.info["url"])));
             command.tickets.push(tab.busy.clone());
             tab.chosen.tab.visit(self.access.agent(), true)?;
             tab.wake();
@@ -55,10 +55,12 @@ impl Client {
             Class::Local => return self.play_browser(command),
             Class::Filtered(Filter::Cookies) => return self.cookies(command),
             // A `tab` target has nothing that could wait.
-            _ if self.watches.contains_key(&command.seat) && command.method == "Runtime.runIfWaitingForDebugger" => {
+            _ if self.watches.contains_key(&command.session_id)
+                && command.method == "Runtime.runIfWaitingForDebugger" =>
+            {
                 return done();
             }
-            _ if self.watches.contains_key(&command.seat) => {
+            _ if self.watches.contains_key(&command.session_id) => {
                 let error = Code::Unsupported.error(format!("'{}' wasn't found on this target.", command.method));
                 return Err(error.with_hint("Send it with the sessionId of a page.").with("cdpCode", -32601));
             }
@@ -73,49 +75,49 @@ impl Client {
             Filter::Origin => self.check_origins(command).map(|()| Next::Forward),
             Filter::Navigation => self.navigate(command),
             Filter::Input => self.input(command),
-            _ if !self.seated(&command.seat)?.documents.is_current() => Ok(Next::Wait),
+            _ if !self.session_of(&command.session_id)?.documents.is_current() => Ok(Next::Wait),
             Filter::Context => self.in_context(command),
             Filter::Node => self.on_node(command),
             Filter::Picture => self.picture(command),
             Filter::Files => self.check_node(command).and_then(|()| self.give_files(command)),
             Filter::Frame => forward_if(self, command, |client, command| {
                 let frame = command.params.text("frameId")?.filter(|_| command.method != "DOM.getFrameOwner");
-                client.check_frame(&command.seat, frame.as_deref())?;
+                client.check_frame(&command.session_id, frame.as_deref())?;
                 // Its `id` may be that of any node of the process.
                 if command.method == "Accessibility.getChildAXNodes" {
-                    client.check_process(&command.seat)
+                    client.check_process(&command.session_id)
                 } else {
                     Ok(())
                 }
             }),
-            Filter::Tab => forward_if(self, command, |client, command| client.check_tab(&command.seat)),
+            Filter::Tab => forward_if(self, command, |client, command| client.check_tab(&command.session_id)),
             Filter::Process | Filter::Cookies => {
                 self.check_handles(command)?;
-                forward_if(self, command, |client, command| client.check_process(&command.seat))
+                forward_if(self, command, |client, command| client.check_process(&command.session_id))
             }
         }
     }
 
     /// Every frame of the tab, in any process.
-    pub(super) fn check_tab(&self, seat: &str) -> Result<()> {
-        self.check_process(seat)?;
+    pub(super) fn check_tab(&self, session_id: &str) -> Result<()> {
+        self.check_process(session_id)?;
         self.tabs
-            .get(&self.seated(seat)?.tab)
+            .get(&self.session_of(session_id)?.tab)
             .and_then(|tab| tab.chosen.tab.page())
             .ok_or_else(no_session)?
             .check_every_frame()
     }
 
     /// The objects and the context that it names.
-    fn check_handles(&self, Command { seat, params, .. }: &Command) -> Result<()> {
+    fn check_handles(&self, Command { session_id, params, .. }: &Command) -> Result<()> {
         for key in ["objectId", "promiseObjectId", "prototypeObjectId", "errorObjectId"] {
-            params.text(key)?.map_or(Ok(()), |id| self.check_object(seat, &id))?;
+            params.text(key)?.map_or(Ok(()), |id| self.check_object(session_id, &id))?;
         }
         for argument in params.get::<Vec<Fields>>("arguments")?.into_iter().flatten() {
-            argument.text("objectId")?.map_or(Ok(()), |id| self.check_object(seat, &id))?;
+            argument.text("objectId")?.map_or(Ok(()), |id| self.check_object(session_id, &id))?;
         }
         for key in ["contextId", "executionContextId"] {
-            params.get(key)?.map_or(Ok(()), |id| self.check_context(seat, id))?;
+            params.get(key)?.map_or(Ok(()), |id| self.check_context(session_id, id))?;
         }
         Ok(())
     }
@@ -126,10 +128,10 @@ impl Client {
         if let Some(gate) = self.before_gesture(command)? {
             return Ok(gate);
         }
-        let (live, params) = (self.seated(&command.seat)?, &mut command.params);
+        let (live, params) = (self.session_of(&command.session_id)?, &mut command.params);
         let is_worker = live.child.as_ref().is_some_and(|child| child.worker_site.is_some());
         if is_worker {
-            return self.check_frame(&command.seat, None).map(|()| Next::Forward);
+            return self.check_frame(&command.session_id, None).map(|()| Next::Forward);
         }
         let is_evaluate = command.method == "Runtime.evaluate";
         if !is_evaluate && (params.has("objectId") || command.method != "Runtime.callFunctionOn") {
@@ -149,7 +151,7 @@ impl Client {
             (None, None, None) => return Ok(Next::Wait),
         };
         let (id, context) = id.and_then(|id| contexts.get_key_value(&id)).ok_or_else(no_context)?;
-        self.check_context(&command.seat, *id)?;
+        self.check_context(&command.session_id, *id)?;
         let unique = context.unique_id.clone();
         params.remove(key);
         params.set("uniqueContextId", &unique);
@@ -160,7 +162,7 @@ impl Client {
                 command.params.remove("uniqueContextId");
                 client
                     .live
-                    .get_mut(&command.seat)
+                    .get_mut(&command.session_id)
                     .ok_or_else(no_session)?
                     .documents
                     .contexts
@@ -176,7 +178,7 @@ impl Client {
         self.check_handles(command)?;
         let by_object =
             command.params.has("objectId") && !command.params.has("nodeId") && !command.params.has("backendNodeId");
-        if by_object { Ok(()) } else { self.check_process(&command.seat) }
+        if by_object { Ok(()) } else { self.check_process(&command.session_id) }
     }
 
     fn on_node(&mut self, command: &mut Command) -> Result<Next> {
@@ -184,12 +186,14 @@ impl Client {
             self.check_handles(command)?;
             return forward_then(|client, command, reply| {
                 let reply = parse_reply(reply)?;
-                reply["object"]["objectId"].as_str().map_or(Ok(()), |id| client.check_object(&command.seat, id))?;
+                reply["object"]["objectId"]
+                    .as_str()
+                    .map_or(Ok(()), |id| client.check_object(&command.session_id, id))?;
                 answer(reply)
             });
         }
         self.check_node(command)?;
-        forward_then(|client, command, reply| match client.check_process(&command.seat) {
+        forward_then(|client, command, reply| match client.check_process(&command.session_id) {
             Ok(()) => reply.map(Next::Answer),
             Err(_) => {
                 let mut reply = parse_reply(reply)?;
@@ -201,7 +205,7 @@ impl Client {
     }
 
     fn set_up(&mut self, command: &mut Command) -> Result<Next> {
-        let live = self.live.get_mut(&command.seat).ok_or_else(no_session)?;
+        let live = self.live.get_mut(&command.session_id).ok_or_else(no_session)?;
         let is_worker = live.child.as_ref().is_some_and(|child| child.worker_site.is_some());
         match &*command.method {
             "Page.enable" | "Page.disable" => live.hears_page = command.method == "Page.enable",
@@ -209,7 +213,7 @@ impl Client {
             "Runtime.disable" => live.hears_runtime = false,
             "Runtime.enable" => {
                 return forward_then(|client, command, reply| {
-                    client.tell_contexts(&command.seat).and(reply).map(Next::Answer)
+                    client.tell_contexts(&command.session_id).and(reply).map(Next::Answer)
                 });
             }
             "Page.handleJavaScriptDialog" if live.has_hidden_dialog => {
@@ -222,12 +226,14 @@ impl Client {
                 refuse_own_world(command)?;
             }
             "Page.getNavigationHistory" => {
-                return forward_then(|client, command, reply| client.mask_history(&command.seat, parse_reply(reply)?));
+                return forward_then(|client, command, reply| {
+                    client.mask_history(&command.session_id, parse_reply(reply)?)
+                });
             }
             _ => {
                 return forward_then(|client, command, reply| {
                     let mut reply = parse_reply(reply)?;
-                    client.mask_tree(&command.seat, &mut reply["frameTree"]);
+                    client.mask_tree(&command.session_id, &mut reply["frameTree"]);
                     answer(reply)
                 });
             }
@@ -235,26 +241,26 @@ impl Client {
         if command.method.ends_with("disable") && !is_worker { done() } else { Ok(Next::Forward) }
     }
 
-    fn tell_contexts(&mut self, seat: &str) -> Result<String> {
-        if !std::mem::replace(&mut self.live.get_mut(seat).ok_or_else(no_session)?.hears_runtime, true) {
-            for context in self.seated(seat)?.documents.contexts.values() {
-                self.emit(seat, "Runtime.executionContextCreated", &context.told);
+    fn tell_contexts(&mut self, session_id: &str) -> Result<String> {
+        if !std::mem::replace(&mut self.live.get_mut(session_id).ok_or_else(no_session)?.hears_runtime, true) {
+            for context in self.session_of(session_id)?.documents.contexts.values() {
+                self.emit(session_id, "Runtime.executionContextCreated", &context.told);
             }
         }
         Ok(String::new())
     }
 
-    fn mask_tree(&self, seat: &str, tree: &mut Value) {
-        if tree.get_mut("frame").is_some_and(|frame| self.mask_frame(seat, frame)) {
+    fn mask_tree(&self, session_id: &str, tree: &mut Value) {
+        if tree.get_mut("frame").is_some_and(|frame| self.mask_frame(session_id, frame)) {
             tree.get_mut("resources").into_iter().for_each(|resources| *resources = json!([]));
         }
         let children = tree.get_mut("childFrames").and_then(Value::as_array_mut);
-        children.into_iter().flatten().for_each(|child| self.mask_tree(seat, child));
+        children.into_iter().flatten().for_each(|child| self.mask_tree(session_id, child));
     }
 
-    fn mask_history(&self, seat: &str, mut history: Value) -> Result<Next> {
+    fn mask_history(&self, session_id: &str, mut history: Value) -> Result<Next> {
         for entry in history["entries"].as_array_mut().into_iter().flatten().filter(|entry| entry.is_object()) {
-            if self.check_address(self.seated(seat)?, text(&entry["url"])).is_err() {
+            if self.check_address(self.session_of(session_id)?, text(&entry["url"])).is_err() {
                 (entry["url"], entry["title"]) = (origin_alone(text(&entry["url"])).into(), "".into());
             }
             // It may be that of a page that redirected here.
@@ -265,14 +271,14 @@ impl Client {
 
     /// An agent may steer its own tab while that passes through a site that is not granted.
     fn navigate(&mut self, command: &mut Command) -> Result<Next> {
-        let (live, frame) = (self.seated(&command.seat)?, command.params.text("frameId")?);
+        let (live, frame) = (self.session_of(&command.session_id)?, command.params.text("frameId")?);
         let is_top = live.child.is_none()
             && frame.as_ref().is_none_or(|frame| *frame == live.documents.root || *frame == live.tab);
         if !is_top || !self.tabs.get(&live.tab).is_some_and(|tab| tab.chosen.tab.belongs_to(self.access.agent())) {
             if !live.documents.is_known {
                 return Ok(Next::Wait);
             }
-            self.check_frame(&command.seat, frame.as_deref())?;
+            self.check_frame(&command.session_id, frame.as_deref())?;
         }
         match &*command.method {
             "Page.navigate" => {
@@ -280,7 +286,7 @@ impl Client {
                 command.params.set("url", url);
                 return forward_then(|client, command, reply| {
                     let reply = parse_reply(reply)?;
-                    let documents = &mut client.live.get_mut(&command.seat).ok_or_else(no_session)?.documents;
+                    let documents = &mut client.live.get_mut(&command.session_id).ok_or_else(no_session)?.documents;
                     let is_leaving = documents.frames.get(&documents.root).is_some_and(|root| root.leaving);
                     let commits = reply.get("loaderId").is_some() && reply.get("errorText").is_none();
                     documents.awaits_root = is_leaving && commits && reply["frameId"] == documents.root;
@@ -313,13 +319,13 @@ impl Client {
 impl Client {
     pub fn receive(&mut self, text: &str) {
         let Some(outbox) = self.outbox.clone() else { return };
-        let Parsed { id, seat, method, params } = match wire::parse(text) {
+        let Parsed { id, session_id, method, params } = match wire::parse(text) {
             Ok(parsed) => parsed,
-            Err((id, seat, error)) => return outbox.fail(&seat, id, &error),
+            Err((id, session_id, error)) => return outbox.fail(&session_id, id, &error),
         };
         let mut audit = self.access.gateway.audit.begin(self.access.agent(), self.access.caller.surface, "cdp");
         audit.line["method"] = crate::base::audit::method_name(&method).into();
-        let asker = Asker::Socket(Box::new(Pending { id, audit, _charge: outbox.1.charge(text), outbox }));
-        self.accept(Command { seat, method, params, asker, access: self.access.clone(), tickets: Vec::new() });
+        let reply_to = ReplyTo::Socket(Box::new(Pending { id, audit, _charge: outbox.1.charge(text), outbox }));
+        self.accept(Command { session_id, method, params, reply_to, access: self.access.clone(), tickets: Vec::new() });
     }
 }

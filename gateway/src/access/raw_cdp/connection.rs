@@ -10,8 +10,8 @@ use tokio::time::Instant;
 
 use crate::access::grant::Access;
 use crate::access::raw_cdp::client::{Client, Mailbox};
-use crate::access::raw_cdp::seen_tab::SeenTab;
-use crate::access::raw_cdp::wire::{Asker, Command, Fields};
+use crate::access::raw_cdp::client_tab::ClientTab;
+use crate::access::raw_cdp::wire::{Command, Fields, ReplyTo};
 use crate::state::tabs::chosen::Chosen;
 
 /// Each would leave something waiting for an answer to an event, or gives a session that nothing could use.
@@ -45,11 +45,11 @@ impl Connections {
         };
         let (reply, replied) = oneshot::channel();
         let command = Command {
-            seat: String::new(),
+            session_id: String::new(),
             method,
             params,
             access: access.clone(),
-            asker: Asker::Action(reply),
+            reply_to: ReplyTo::Action(reply),
             tickets: Vec::new(),
         };
         mailbox.send(|client| client.accept(command));
@@ -65,7 +65,7 @@ impl Connections {
 
     async fn open(&self, access: &Arc<Access>, chosen: Chosen, key: (String, u64)) -> Result<Mailbox> {
         let (mut client, mut inbox) = Client::new(access.again(), chosen.browser.clone());
-        let (tab, session) = SeenTab::join(access, chosen).await?;
+        let (tab, session) = ClientTab::join(access, chosen).await?;
         let mailbox = {
             let mut open = self.0.lock().unwrap();
             if let Some((other, _)) = open.get(&key) {
@@ -74,7 +74,7 @@ impl Connections {
             open.entry(key.clone()).or_insert((client.mailbox.clone(), Instant::now())).0.clone()
         };
         let target = client.add_tab(tab);
-        client.seat_in_tab(String::new(), None, &target, session);
+        client.add_tab_session(String::new(), None, &target, session);
         let (this, idle) = (self.clone(), access.gateway.config.detach_after());
         let mut departures = access.gateway.agents.departures().subscribe();
         tokio::spawn(async move {

@@ -11,7 +11,7 @@ use tokio::time::{Instant, timeout};
 
 use crate::access::grant::Access;
 use crate::access::raw_cdp::client::{Client, Next, after, done, followed_by, forward_then};
-use crate::access::raw_cdp::seen_tab::{Gesture, SeenTab};
+use crate::access::raw_cdp::client_tab::{ClientTab, Gesture};
 use crate::access::raw_cdp::stores::ask;
 use crate::access::raw_cdp::wire::{Command, Fields, cdp_error, no_session};
 use crate::state::tabs::chosen::Chosen;
@@ -32,7 +32,7 @@ impl Gesture {
     }
 }
 
-impl SeenTab {
+impl ClientTab {
     fn is_armed(&self) -> bool {
         self.gesture.as_ref().is_some_and(|gesture| gesture.is_armed && gesture.at.elapsed() < ARM_AGAIN_AFTER)
     }
@@ -43,8 +43,8 @@ impl SeenTab {
 }
 
 impl Client {
-    fn tab_of(&mut self, seat: &str) -> Result<&mut SeenTab> {
-        self.tabs.get_mut(&self.live.get(seat).ok_or_else(no_session)?.tab).ok_or_else(no_session)
+    fn tab_of(&mut self, session_id: &str) -> Result<&mut ClientTab> {
+        self.tabs.get_mut(&self.live.get(session_id).ok_or_else(no_session)?.tab).ok_or_else(no_session)
     }
 
     fn need_page_session(&self, command: &Command) -> Result<()> {
@@ -53,26 +53,26 @@ impl Client {
                 .error(format!("{} works on a whole page.", command.method))
                 .with_hint("Send it on the page's session.")
         };
-        self.seated(&command.seat)?.child.as_ref().map_or(Ok(()), |_| Err(on_a_frame()))
+        self.session_of(&command.session_id)?.child.as_ref().map_or(Ok(()), |_| Err(on_a_frame()))
     }
 
     /// Code that runs as the person's gesture may open a window, which would take their focus.
     pub(super) fn before_gesture(&mut self, command: &Command) -> Result<Option<Next>> {
-        let tab = self.tab_of(&command.seat)?;
+        let tab = self.tab_of(&command.session_id)?;
         if !command.params.is("userGesture") || tab.is_armed() {
             return Ok(None);
         }
         let (access, chosen) = (command.access.again(), tab.chosen.clone());
         let prepared = async move { Ok(Gesture::prepare(access, &chosen).await) };
         Ok(Some(Next::Gate(followed_by(prepared, |client, command, gesture| {
-            client.tab_of(&command.seat)?.gesture = Some(gesture);
+            client.tab_of(&command.session_id)?.gesture = Some(gesture);
             client.decide(command)
         }))))
     }
 
     /// A window that could not be turned into a background tab becomes the agent's, and the person's tab is put back.
-    pub(super) fn window_opened(&mut self, seat: &str) {
-        let Ok(tab) = self.tab_of(seat) else { return };
+    pub(super) fn window_opened(&mut self, session_id: &str) {
+        let Ok(tab) = self.tab_of(session_id) else { return };
         let Some(Gesture { access, front, .. }) =
             tab.gesture.take().filter(|gesture| gesture.at.elapsed() < GESTURE_LASTS)
         else {
@@ -102,7 +102,7 @@ impl Client {
         if let Some(chord) =
             clipboard_chord(params).filter(|_| command.method == "Input.dispatchKeyEvent" && kind != "keyUp")
         {
-            let (access, chosen) = (command.access.again(), self.tab_of(&command.seat)?.chosen.clone());
+            let (access, chosen) = (command.access.again(), self.tab_of(&command.session_id)?.chosen.clone());
             let pressed = async move {
                 let (call, mut press) = (access.raw_call(&chosen).await?, Press::default());
                 press.key = chord.into();
@@ -112,7 +112,7 @@ impl Client {
         }
         let presses = ["mousePressed", "keyDown", "rawKeyDown", "touchStart"].contains(&&*kind)
             || command.method.ends_with("TapGesture");
-        let live = self.live.get_mut(&command.seat).ok_or_else(no_session)?;
+        let live = self.live.get_mut(&command.session_id).ok_or_else(no_session)?;
         // What was pressed must be let go of, wherever the pointer or the focus is by now.
         if ["mouseReleased", "keyUp", "touchEnd", "touchCancel"].contains(&&*kind)
             && std::mem::take(&mut live.holds_input)
@@ -126,7 +126,7 @@ impl Client {
         }
         let by_keys =
             ["Input.dispatchKeyEvent", "Input.insertText", "Input.imeSetComposition"].contains(&&*command.method);
-        let tab = self.tab_of(&command.seat)?;
+        let tab = self.tab_of(&command.session_id)?;
         let (access, chosen, arms) = (command.access.again(), tab.chosen.clone(), presses && !tab.is_armed());
         let admitted = async move {
             let call = access.raw_call(&chosen).await?;
@@ -134,24 +134,26 @@ impl Client {
             Ok(if arms { Some(Gesture::prepare(access, &chosen).await) } else { None })
         };
         Ok(Next::Gate(followed_by(admitted, move |client, command, gesture| {
-            let tab = client.tab_of(&command.seat)?;
+            let tab = client.tab_of(&command.session_id)?;
             tab.gesture = gesture.or(tab.gesture.take());
-            client.live.get_mut(&command.seat).ok_or_else(no_session)?.holds_input |= presses;
+            client.live.get_mut(&command.session_id).ok_or_else(no_session)?.holds_input |= presses;
             Ok(Next::Forward)
         })))
     }
 
     pub(super) fn picture(&mut self, command: &mut Command) -> Result<Next> {
         self.need_page_session(command)?;
-        self.check_frame(&command.seat, None)?;
-        let (access, session) = (command.access.again(), self.seated(&command.seat)?.session.clone());
+        self.check_frame(&command.session_id, None)?;
+        let (access, session) = (command.access.again(), self.session_of(&command.session_id)?.session.clone());
         let (chosen, method, params) =
-            (self.tab_of(&command.seat)?.chosen.clone(), command.method.clone(), command.params.clone());
+            (self.tab_of(&command.session_id)?.chosen.clone(), command.method.clone(), command.params.clone());
         let taken = async move {
             let call = access.raw_call(&chosen).await?;
             call.bounded(call.with_strangers_veiled(ask(&session, &method, &params))).await
         };
-        after(taken, |client, command, picture| client.check_frame(&command.seat, None).map(|()| Next::Answer(picture)))
+        after(taken, |client, command, picture| {
+            client.check_frame(&command.session_id, None).map(|()| Next::Answer(picture))
+        })
     }
 
     pub(super) fn give_files(&mut self, command: &mut Command) -> Result<Next> {
@@ -163,7 +165,7 @@ impl Client {
             Err(error) if error.message.contains("Not allowed") => {
                 let node = json!({ "nodeId": command.params.get::<i64>("nodeId")?, "backendNodeId": command.params.get::<i64>("backendNodeId")? });
                 let (session, object) =
-                    (client.seated(&command.seat)?.session.clone(), command.params.text("objectId")?);
+                    (client.session_of(&command.session_id)?.session.clone(), command.params.text("objectId")?);
                 after(give_bytes(session, object, node, paths), |_, _, ()| done())
             }
             reply => reply.map(Next::Answer),

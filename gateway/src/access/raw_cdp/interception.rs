@@ -15,13 +15,13 @@ const MAX_PAUSED: usize = 10_000;
 const LASTING: &[&str] = &["set-cookie", "clear-site-data", "strict-transport-security", "cache-control", "expires"];
 
 impl Client {
-    fn check_pause(&self, seat: &str, event: &Value) -> Result<()> {
-        let (live, request) = (self.seated(seat)?, &event["request"]);
+    fn check_pause(&self, session_id: &str, event: &Value) -> Result<()> {
+        let (live, request) = (self.session_of(session_id)?, &event["request"]);
         let (url, frame) = (text(&request["url"]), text(&event["frameId"]));
         if event["resourceType"] == "Document" {
-            return self.check_new_document(seat, frame, url);
+            return self.check_new_document(session_id, frame, url);
         }
-        self.check_doer(seat, &event["frameId"])?;
+        self.check_doer(session_id, &event["frameId"])?;
         // This event comes from the network, and may overtake the one that tells of the frame's next document.
         if live.documents.frames.get(frame).is_some_and(|frame| frame.leaving) {
             request["headers"]["Referer"].as_str().map_or(Ok(()), |page| self.check_address(live, page))?;
@@ -32,18 +32,18 @@ impl Client {
         if is_answer { self.check_address(live, url) } else { Ok(()) }
     }
 
-    pub(super) fn on_paused(&mut self, seat: &str, method: &str, mut event: Value) {
+    pub(super) fn on_paused(&mut self, session_id: &str, method: &str, mut event: Value) {
         let (id, url) = (text(&event["requestId"]).to_owned(), text(&event["request"]["url"]).to_owned());
-        if self.check_pause(seat, &event).is_err()
-            || self.live.get(seat).is_some_and(|live| live.paused.len() >= MAX_PAUSED)
+        if self.check_pause(session_id, &event).is_err()
+            || self.live.get(session_id).is_some_and(|live| live.paused.len() >= MAX_PAUSED)
         {
             return match method {
                 "Fetch.authRequired" => self.post(
-                    seat,
+                    session_id,
                     "Fetch.continueWithAuth",
                     json!({ "requestId": id, "authChallengeResponse": { "response": "Default" } }),
                 ),
-                _ => self.post(seat, "Fetch.continueRequest", json!({ "requestId": id })),
+                _ => self.post(session_id, "Fetch.continueRequest", json!({ "requestId": id })),
             };
         }
         let mut logins = Vec::new();
@@ -54,14 +54,17 @@ impl Client {
             );
             remove_secrets(&mut event);
         }
-        self.live.get_mut(seat).map(|live| live.paused.insert(id, Paused { url, logins }));
-        self.emit(seat, method, &event.to_string());
+        self.live.get_mut(session_id).map(|live| live.paused.insert(id, Paused { url, logins }));
+        self.emit(session_id, method, &event.to_string());
     }
 
     pub(super) fn resolve_paused(&mut self, command: &mut Command) -> Result<Next> {
         let (id, params): (String, _) = (command.params.need("requestId")?, &mut command.params);
-        let paused =
-            self.seated(&command.seat)?.paused.get(&id).ok_or_else(|| cdp_error(-32602, "Invalid InterceptionId."))?;
+        let paused = self
+            .session_of(&command.session_id)?
+            .paused
+            .get(&id)
+            .ok_or_else(|| cdp_error(-32602, "Invalid InterceptionId."))?;
         let permit = |to: &str| crate::access::raw_cdp::checks::destination(&command.access, &self.browser, to);
         let moved_to = params.text("url")?.filter(|url| *url != paused.url).map(|url| permit(&url)).transpose()?;
         if let Some(mut headers) = params.get::<Vec<Value>>("headers")? {
@@ -91,11 +94,11 @@ impl Client {
         if command.method.ends_with("Body") || command.method.ends_with("Stream") {
             return Ok(Next::Forward);
         }
-        let paused = self.live.get_mut(&command.seat).ok_or_else(no_session)?.paused.remove_entry(&id);
+        let paused = self.live.get_mut(&command.session_id).ok_or_else(no_session)?.paused.remove_entry(&id);
         forward_then(move |client, command, reply| {
             // After a mistake of the client's it is still paused.
             if reply.as_ref().is_err_and(|error| !error.message.contains("InterceptionId")) {
-                client.live.get_mut(&command.seat).ok_or_else(no_session)?.paused.extend(paused);
+                client.live.get_mut(&command.session_id).ok_or_else(no_session)?.paused.extend(paused);
             }
             reply.map(Next::Answer)
         })

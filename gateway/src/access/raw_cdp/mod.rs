@@ -1,7 +1,11 @@
-//! TODO
+//! Raw CDP, for Playwright, Puppeteer and the `cdp` action.
+//!
+//! The gateway plays the browser to each client, and shows it only its own tabs and the granted sites. `client` holds a
+//! client's state and its loop; the other modules each add the rules for one group of commands or events.
 
 pub mod checks;
 pub mod client;
+pub mod client_tab;
 pub mod commands;
 pub mod connection;
 pub mod documents;
@@ -11,7 +15,6 @@ pub mod interception;
 pub mod network;
 pub mod requests;
 pub mod scripts;
-pub mod seen_tab;
 pub mod session;
 pub mod sessions;
 pub mod stores;

@@ -5,7 +5,7 @@ use serde_json::{Map, Value, json};
 
 use crate::access::raw_cdp::client::Client;
 use crate::access::raw_cdp::documents::{origin_alone, text};
-use crate::access::raw_cdp::requests::{Request, Sight};
+use crate::access::raw_cdp::requests::{Request, Visibility};
 use crate::access::raw_cdp::wire::{Command, cdp_error};
 
 pub const MASK: &str = "REDACTED";
@@ -63,70 +63,75 @@ impl Client {
         self.browser.check_cookies().is_ok() && self.browser.check(&web).is_ok()
     }
 
-    fn request(&mut self, seat: &str, id: &str) -> Option<&mut Request> {
-        let top = self.live.get(seat)?.top.clone();
+    fn request(&mut self, session_id: &str, id: &str) -> Option<&mut Request> {
+        let top = self.live.get(session_id)?.top.clone();
         Some(self.live.get_mut(&top)?.requests.entry(id))
     }
 
     pub(super) fn check_request(&mut self, command: &Command) -> Result<()> {
-        let (id, live): (String, _) = (command.params.need("requestId")?, self.seated(&command.seat)?);
-        let request = self.seated(&live.top)?.requests.known.get(&id).filter(|request| request.sight == Sight::Whole);
+        let (id, live): (String, _) = (command.params.need("requestId")?, self.session_of(&command.session_id)?);
+        let request = self
+            .session_of(&live.top)?
+            .requests
+            .known
+            .get(&id)
+            .filter(|request| request.visibility == Visibility::Whole);
         let site = &request.ok_or_else(|| cdp_error(-32000, "No resource with given identifier found"))?.site;
         if site.is_empty() { Ok(()) } else { self.check_address(live, site) }
     }
 
-    fn request_begun(&mut self, seat: &str, id: &str, event: &mut Value) -> Option<()> {
+    fn request_begun(&mut self, session_id: &str, id: &str, event: &mut Value) -> Option<()> {
         let url = text(event.get("request").unwrap_or(event).get("url")?).to_owned();
         let is_document = event["type"] == "Document";
         let site = if is_document { &url } else { text(&event["documentURL"]) };
         let site = if site.starts_with("about:") { String::new() } else { site.to_owned() };
         let is_granted = match is_document {
-            true => self.check_new_document(seat, text(&event["frameId"]), &url).is_ok(),
+            true => self.check_new_document(session_id, text(&event["frameId"]), &url).is_ok(),
             false => {
-                self.check_doer(seat, &event["frameId"]).is_ok()
-                    && (site.is_empty() || self.check_address(self.live.get(seat)?, &site).is_ok())
+                self.check_doer(session_id, &event["frameId"]).is_ok()
+                    && (site.is_empty() || self.check_address(self.live.get(session_id)?, &site).is_ok())
             }
         };
         let may_see_last_hop = self.may_see_secrets(text(&event["redirectResponse"]["url"]));
-        let request = self.request(seat, id)?;
-        let before = request.sight;
-        request.sight = if is_granted {
-            Sight::Whole
-        } else if before == Sight::Hidden {
-            Sight::Hidden
+        let request = self.request(session_id, id)?;
+        let before = request.visibility;
+        request.visibility = if is_granted {
+            Visibility::Whole
+        } else if before == Visibility::Hidden {
+            Visibility::Hidden
         } else {
-            Sight::Outline
+            Visibility::Outline
         };
         (request.site, request.url) = (site, url);
         if event.get("redirectResponse").is_some() {
             (request.was_redirected, event["redirectHasExtraInfo"]) = (true, false.into());
             match before {
-                Sight::Whole if may_see_last_hop => {}
-                Sight::Whole => remove_secrets(&mut event["redirectResponse"]),
-                Sight::Outline => outline(&mut event["redirectResponse"]),
-                Sight::Hidden => drop(event.as_object_mut()?.remove("redirectResponse")),
+                Visibility::Whole if may_see_last_hop => {}
+                Visibility::Whole => remove_secrets(&mut event["redirectResponse"]),
+                Visibility::Outline => outline(&mut event["redirectResponse"]),
+                Visibility::Hidden => drop(event.as_object_mut()?.remove("redirectResponse")),
             }
         }
-        if request.was_redirected || request.sight == Sight::Hidden {
+        if request.was_redirected || request.visibility == Visibility::Hidden {
             request.real_headers.clear();
         }
         // The page that sent it here may be one that is not granted.
-        let is_from_stranger = is_document && self.check_frame(seat, event["frameId"].as_str()).is_err();
+        let is_from_stranger = is_document && self.check_frame(session_id, event["frameId"].as_str()).is_err();
         if is_from_stranger {
             event["initiator"] = json!({ "type": "other" });
         }
         Some(())
     }
 
-    pub(super) fn on_network_event(&mut self, seat: &str, method: &str, mut event: Value) {
+    pub(super) fn on_network_event(&mut self, session_id: &str, method: &str, mut event: Value) {
         let Some(id) = event["requestId"].as_str().map(str::to_owned) else { return };
         if matches!(method, "Network.requestWillBeSent" | "Network.webSocketCreated") {
-            self.request_begun(seat, &id, &mut event);
+            self.request_begun(session_id, &id, &mut event);
         }
-        let Some(request) = self.request(seat, &id) else { return };
-        let (sight, url, mut events) = (request.sight, request.url.clone(), Vec::new());
+        let Some(request) = self.request(session_id, &id) else { return };
+        let (visibility, url, mut events) = (request.visibility, request.url.clone(), Vec::new());
         if method.ends_with("ExtraInfo") {
-            let is_wanted = !request.was_redirected && (sight == Sight::Whole || url.is_empty());
+            let is_wanted = !request.was_redirected && (visibility == Visibility::Whole || url.is_empty());
             if is_wanted && !request.is_answered && request.real_headers.len() < 2 {
                 request.real_headers.push((method.into(), event.take()));
             }
@@ -141,10 +146,10 @@ impl Client {
                 .into_iter()
                 .for_each(|has| *has = false.into());
         }
-        match (sight, method) {
-            (Sight::Whole, _) | (Sight::Outline, "Network.loadingFinished" | "Network.loadingFailed") => {}
-            (Sight::Outline, "Network.responseReceived") => outline(&mut event["response"]),
-            (Sight::Outline, "Network.requestWillBeSent") => {
+        match (visibility, method) {
+            (Visibility::Whole, _) | (Visibility::Outline, "Network.loadingFinished" | "Network.loadingFailed") => {}
+            (Visibility::Outline, "Network.responseReceived") => outline(&mut event["response"]),
+            (Visibility::Outline, "Network.requestWillBeSent") => {
                 outline(&mut event["request"]);
                 event["documentURL"] = event["request"]["url"].clone();
             }
@@ -155,7 +160,7 @@ impl Client {
             if !shows_secrets {
                 remove_secrets(&mut event);
             }
-            self.emit(seat, &method, &event.to_string());
+            self.emit(session_id, &method, &event.to_string());
         }
     }
 }

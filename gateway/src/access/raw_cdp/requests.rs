@@ -1,4 +1,4 @@
-//! TODO
+//! What is remembered of a session's requests, so that a later event or command can be judged by who made the request.
 
 use std::collections::{HashMap, VecDeque};
 
@@ -14,7 +14,7 @@ pub struct Requests {
 
 #[derive(Default)]
 pub struct Request {
-    pub sight: Sight,
+    pub visibility: Visibility,
     /// The address of the document whose grant it takes, and its own.
     pub site: String,
     pub url: String,
@@ -26,7 +26,7 @@ pub struct Request {
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
-pub enum Sight {
+pub enum Visibility {
     #[default]
     Hidden,
     Whole,

@@ -20,13 +20,14 @@ pub fn guarded(rules: &Value, allows_blank: bool, source: &str) -> String {
 }
 
 impl Client {
-    fn allows_blank(&self, seat: &str) -> bool {
-        self.seated(seat).is_ok_and(|live| live.child.is_none() && self.check_address(live, "about:blank").is_ok())
+    fn allows_blank(&self, session_id: &str) -> bool {
+        self.session_of(session_id)
+            .is_ok_and(|live| live.child.is_none() && self.check_address(live, "about:blank").is_ok())
     }
 
     pub(super) fn script(&mut self, command: &mut Command) -> Result<Next> {
-        let (rules, allows_blank) = (self.browser.site_rules(), self.allows_blank(&command.seat));
-        let scripts = &mut self.live.get_mut(&command.seat).ok_or_else(no_session)?.scripts.0;
+        let (rules, allows_blank) = (self.browser.site_rules(), self.allows_blank(&command.session_id));
+        let scripts = &mut self.live.get_mut(&command.session_id).ok_or_else(no_session)?.scripts.0;
         if command.method == REMOVE {
             let id: Value = command.params.need("identifier")?;
             let script = scripts
@@ -54,18 +55,22 @@ impl Client {
                 params,
                 rules,
             };
-            client.live.get_mut(&command.seat).ok_or_else(no_session)?.scripts.0.push(script);
+            client.live.get_mut(&command.session_id).ok_or_else(no_session)?.scripts.0.push(script);
             answer(reply)
         })
     }
 
     /// Replaces the scripts whose guard holds grants that have changed since.
     pub(super) fn renew_scripts(&mut self) {
-        let seats: Vec<_> =
-            self.live.iter().filter(|(_, live)| !live.scripts.0.is_empty()).map(|(seat, _)| seat.clone()).collect();
-        for seat in seats {
-            let (rules, allows_blank) = (self.browser.site_rules(), self.allows_blank(&seat));
-            let Some(live) = self.live.get_mut(&seat) else { continue };
+        let seats: Vec<_> = self
+            .live
+            .iter()
+            .filter(|(_, live)| !live.scripts.0.is_empty())
+            .map(|(session_id, _)| session_id.clone())
+            .collect();
+        for session_id in seats {
+            let (rules, allows_blank) = (self.browser.site_rules(), self.allows_blank(&session_id));
+            let Some(live) = self.live.get_mut(&session_id) else { continue };
             for script in
                 live.scripts.0.iter_mut().filter(|script| script.rules != rules && !script.current_id.is_null())
             {
@@ -73,19 +78,19 @@ impl Client {
                 let mut params = script.params.clone();
                 params.set("source", guarded(&rules, allows_blank, &script.source));
                 script.rules = rules.clone();
-                let (mailbox, seat, id) = (self.mailbox.clone(), seat.clone(), script.id.clone());
+                let (mailbox, session_id, id) = (self.mailbox.clone(), session_id.clone(), script.id.clone());
                 live.session.forward(ADD, params, move |reply| {
                     let added = parse_reply(reply.map(str::to_owned)).unwrap_or_default();
-                    mailbox.send(move |client| client.script_renewed(&seat, &id, added));
+                    mailbox.send(move |client| client.script_renewed(&session_id, &id, added));
                 });
             }
         }
     }
 
-    fn script_renewed(&mut self, seat: &str, id: &Value, mut added: Value) {
-        match self.live.get_mut(seat).and_then(|live| live.scripts.0.iter_mut().find(|script| script.id == *id)) {
+    fn script_renewed(&mut self, session_id: &str, id: &Value, mut added: Value) {
+        match self.live.get_mut(session_id).and_then(|live| live.scripts.0.iter_mut().find(|script| script.id == *id)) {
             Some(script) => script.current_id = added["identifier"].take(),
-            None => self.post(seat, REMOVE, added),
+            None => self.post(session_id, REMOVE, added),
         }
     }
 }

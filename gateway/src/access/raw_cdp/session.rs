@@ -1,4 +1,4 @@
-//! TODO
+//! The state of one of a client's sessions, which leads to a page, a frame or a worker in the browser.
 
 use std::collections::VecDeque;
 
@@ -13,19 +13,19 @@ use crate::access::raw_cdp::wire::{Command, Fields};
 use crate::state::tabs::chosen::Chosen;
 
 /// A debugging session of the client's own. When it is dropped, the browser undoes whatever was set through it.
-pub struct Attachment {
+pub struct OwnSession {
     pub session: Session,
     /// For a frame or worker: the session that has it, and its id there.
     pub within: Option<(Session, Value)>,
 }
 
-impl Attachment {
+impl OwnSession {
     pub async fn to(chosen: &Chosen) -> Result<Self> {
         Ok(Self { session: chosen.browser.link.attach(&chosen.tab.key()).await?, within: None })
     }
 }
 
-impl std::ops::Deref for Attachment {
+impl std::ops::Deref for OwnSession {
     type Target = Session;
 
     fn deref(&self) -> &Session {
@@ -33,7 +33,7 @@ impl std::ops::Deref for Attachment {
     }
 }
 
-impl Drop for Attachment {
+impl Drop for OwnSession {
     fn drop(&mut self) {
         self.session.forget();
         match self.within.clone() {
@@ -46,10 +46,10 @@ impl Drop for Attachment {
     }
 }
 
-pub struct Live {
-    pub session: Attachment,
+pub struct ClientSession {
+    pub session: OwnSession,
     pub parent: Option<String>,
-    /// The target id of its page, and that page's seat.
+    /// The target id of its page, and that page's session.
     pub tab: String,
     pub top: String,
     pub child: Option<Child>,
@@ -61,7 +61,7 @@ pub struct Live {
     pub has_hidden_dialog: bool,
     pub holds_input: bool,
     pub scripts: Scripts,
-    /// Kept by the page's seat, since a request may end in another session than it began in.
+    /// Kept by the page's session, since a request may end in another session than it began in.
     pub requests: Requests,
     pub paused: PausedRequests,
     pub waiting: Vec<(Instant, Command)>,

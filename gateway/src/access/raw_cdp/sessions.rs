@@ -1,4 +1,4 @@
-//! A client's session that leads to a page, a frame or a worker in the browser.
+//! Begins a client's sessions, and follows frames and workers as they attach and detach.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -7,24 +7,24 @@ use cdp_recipes::{Code, Listener, Session};
 use serde_json::{Value, json};
 
 use crate::access::raw_cdp::client::{Client, Mailbox};
-use crate::access::raw_cdp::session::{Attachment, Child, Live};
+use crate::access::raw_cdp::session::{Child, ClientSession, OwnSession};
 use crate::base::secret::random_hex;
 
 /// How long a command waits for its page to have a document.
 const DOCUMENT_WAIT: Duration = Duration::from_secs(30);
 
-struct Ear {
-    seat: String,
+struct EventForwarder {
+    session_id: String,
     mailbox: Mailbox,
 }
 
-impl Listener for Ear {
+impl Listener for EventForwarder {
     fn event(&self, _: &Session, method: &str, params: &str) {
-        let (seat, method, params, charge) =
-            (self.seat.clone(), method.to_owned(), params.to_owned(), self.mailbox.1.charge(params));
+        let (session_id, method, params, charge) =
+            (self.session_id.clone(), method.to_owned(), params.to_owned(), self.mailbox.1.charge(params));
         self.mailbox.send(move |client| {
             drop(charge);
-            client.on_event(&seat, &method, &params);
+            client.on_event(&session_id, &method, &params);
         });
     }
 
@@ -34,23 +34,23 @@ impl Listener for Ear {
 }
 
 impl Client {
-    pub fn seat_in_tab(&mut self, seat: String, parent: Option<String>, tab: &str, session: Attachment) {
-        self.sit(seat.clone(), parent, (tab.into(), seat), None, session);
+    pub fn add_tab_session(&mut self, session_id: String, parent: Option<String>, tab: &str, session: OwnSession) {
+        self.add_session(session_id.clone(), parent, (tab.into(), session_id), None, session);
     }
 
-    fn sit(
+    fn add_session(
         &mut self,
-        seat: String,
+        session_id: String,
         parent: Option<String>,
         (tab, top): (String, String),
         child: Option<Child>,
-        session: Attachment,
+        session: OwnSession,
     ) {
-        session.listen(Arc::new(Ear { seat: seat.clone(), mailbox: self.mailbox.clone() }));
+        session.listen(Arc::new(EventForwarder { session_id: session_id.clone(), mailbox: self.mailbox.clone() }));
         let is_worker = child.as_ref().is_some_and(|child| child.worker_site.is_some());
         let (hears_page, hears_runtime, attaches, has_hidden_dialog, holds_input) = Default::default();
         let (documents, scripts, requests, paused, waiting, behind_gate) = Default::default();
-        let live = Live {
+        let live = ClientSession {
             session,
             parent,
             tab,
@@ -68,26 +68,26 @@ impl Client {
             waiting,
             behind_gate,
         };
-        let live = self.live.entry(seat.clone()).insert_entry(live).into_mut();
+        let live = self.live.entry(session_id.clone()).insert_entry(live).into_mut();
         if is_worker {
             live.documents.is_known = true;
         } else {
             live.session.forward("Page.enable", json!({}), |_| {});
-            self.read_documents(&seat);
+            self.read_documents(&session_id);
         }
     }
 
-    pub(super) fn read_documents(&mut self, seat: &str) {
-        let Some(live) = self.live.get_mut(seat) else { return };
+    pub(super) fn read_documents(&mut self, session_id: &str) {
+        let Some(live) = self.live.get_mut(session_id) else { return };
         live.documents.is_known = false;
-        let (mailbox, own) = (self.mailbox.clone(), seat.to_owned());
+        let (mailbox, own) = (self.mailbox.clone(), session_id.to_owned());
         live.session.forward("Page.getFrameTree", json!({}), move |reply| {
             let tree = reply.ok().and_then(|reply| serde_json::from_str::<Value>(reply).ok()).unwrap_or_default();
             mailbox.send(move |client| {
                 client.live.get_mut(&own).into_iter().for_each(|live| live.documents.put_tree(&tree["frameTree"]))
             });
         });
-        let (mailbox, own) = (self.mailbox.clone(), seat.to_owned());
+        let (mailbox, own) = (self.mailbox.clone(), session_id.to_owned());
         live.session.forward("Runtime.enable", json!({}), move |_| {
             mailbox.send(move |client| {
                 client.live.get_mut(&own).into_iter().for_each(|live| live.documents.is_known = true);
@@ -96,8 +96,8 @@ impl Client {
         });
     }
 
-    pub(super) fn retry_waiting(&mut self, seat: &str) {
-        let waiting = self.live.get_mut(seat).map(|live| std::mem::take(&mut live.waiting));
+    pub(super) fn retry_waiting(&mut self, session_id: &str) {
+        let waiting = self.live.get_mut(session_id).map(|live| std::mem::take(&mut live.waiting));
         waiting.into_iter().flatten().for_each(|(_, command)| self.run_in_order(command));
     }
 
@@ -112,13 +112,13 @@ impl Client {
     }
 
     /// A frame that is not granted is announced too: clients wait for it to load, and it may go on to a granted site.
-    pub(super) fn child_attached(&mut self, seat: &str, mut event: Value) {
-        let Some(live) = self.live.get(seat) else { return };
+    pub(super) fn child_attached(&mut self, session_id: &str, mut event: Value) {
+        let Some(live) = self.live.get(session_id) else { return };
         let (id, mut info) = (event["sessionId"].take(), event["targetInfo"].take());
         let session = live.session.child(id.as_str().unwrap_or_default());
-        let session = Attachment { session, within: Some((live.session.session.clone(), id)) };
+        let session = OwnSession { session, within: Some((live.session.session.clone(), id)) };
         let [kind, url] = ["type", "url"].map(|key| info[key].as_str().unwrap_or_default().to_owned());
-        let worker_site = (kind == "worker").then(|| self.site_of_worker(seat, &info)).flatten();
+        let worker_site = (kind == "worker").then(|| self.site_of_worker(session_id, &info)).flatten();
         // A shared or service worker also serves tabs that nobody named.
         if (kind != "iframe" && worker_site.is_none())
             || !live.attaches.as_ref().is_some_and(|filter| filter.admits(&kind))
@@ -127,22 +127,28 @@ impl Client {
         }
         if kind == "iframe"
             && !url.is_empty()
-            && self.check_new_document(seat, info["targetId"].as_str().unwrap_or_default(), &url).is_err()
+            && self.check_new_document(session_id, info["targetId"].as_str().unwrap_or_default(), &url).is_err()
         {
             (info["url"], info["title"]) = (crate::access::raw_cdp::documents::origin_alone(&url).into(), "".into());
         }
         let (own, place) = (random_hex(16).to_uppercase(), (live.tab.clone(), live.top.clone()));
-        self.sit(own.clone(), Some(seat.into()), place, Some(Child { info: info.clone(), worker_site }), session);
-        self.tell_attached(seat, &own, Some(info), event["waitingForDebugger"] == true);
+        self.add_session(
+            own.clone(),
+            Some(session_id.into()),
+            place,
+            Some(Child { info: info.clone(), worker_site }),
+            session,
+        );
+        self.tell_attached(session_id, &own, Some(info), event["waitingForDebugger"] == true);
     }
 
-    pub(super) fn child_detached(&mut self, seat: &str, event: &Value) {
-        let is_it = |live: &Live| {
-            live.parent.as_deref() == Some(seat)
+    pub(super) fn child_detached(&mut self, session_id: &str, event: &Value) {
+        let is_it = |live: &ClientSession| {
+            live.parent.as_deref() == Some(session_id)
                 && live.session.within.as_ref().is_some_and(|(_, id)| *id == event["sessionId"])
         };
         if let Some(child) = self.live.iter().find(|(_, live)| is_it(live)).map(|(child, _)| child.clone()) {
-            self.unseat(&child);
+            self.end_session(&child);
         }
     }
 }

@@ -6,7 +6,7 @@ use tokio::sync::oneshot;
 
 use crate::access::raw_cdp::client::{Client, Next, after, answer};
 use crate::access::raw_cdp::documents::text;
-use crate::access::raw_cdp::session::Attachment;
+use crate::access::raw_cdp::session::OwnSession;
 use crate::access::raw_cdp::wire::{Command, Fields, cdp_error, parse_reply};
 
 /// As the browser answers a client: its errors keep their words.
@@ -64,13 +64,13 @@ impl Client {
 
     pub(super) fn cookies(&mut self, command: &mut Command) -> Result<Next> {
         self.browser.check_cookies()?;
-        let (seat, params) = (self.live.get(&command.seat), &mut command.params);
+        let (session_id, params) = (self.live.get(&command.session_id), &mut command.params);
         params.remove("browserContextId");
         // The relay has no session on the browser, so the Storage methods go by a page too.
         let method = match &*command.method {
             "Network.getCookies" => {
                 let urls: Vec<String> =
-                    params.get("urls")?.unwrap_or_else(|| self.addresses(seat.map(|live| &*live.tab)));
+                    params.get("urls")?.unwrap_or_else(|| self.addresses(session_id.map(|live| &*live.tab)));
                 // Puppeteer asks for its page's address, which may be blank.
                 let urls: Vec<_> = urls.into_iter().filter(|url| !url.starts_with("about:")).collect();
                 urls.iter().try_for_each(|url| self.browser.check(url))?;
@@ -93,8 +93,9 @@ impl Client {
                 if other == "Network.setCookie" { "Network.setCookie" } else { "Network.deleteCookies" }
             }
         };
-        let session =
-            seat.or_else(|| self.live.values().find(|live| live.child.is_none())).map(|live| live.session.clone());
+        let session = session_id
+            .or_else(|| self.live.values().find(|live| live.child.is_none()))
+            .map(|live| live.session.clone());
         let (access, browser, params) = (command.access.again(), self.browser.clone(), params.clone());
         let asked = async move {
             if let Some(session) = session {
@@ -103,7 +104,7 @@ impl Client {
             access
                 .in_blank_tab(
                     &browser,
-                    |blank| async move { ask(&*Attachment::to(&blank).await?, method, &params).await },
+                    |blank| async move { ask(&*OwnSession::to(&blank).await?, method, &params).await },
                 )
                 .await
         };

@@ -8,7 +8,7 @@ use serde_json::json;
 
 use crate::access::grant::Access;
 use crate::access::raw_cdp::client::{Client, Next, after, answer, done};
-use crate::access::raw_cdp::seen_tab::{Scope, SeenTab};
+use crate::access::raw_cdp::client_tab::{ClientTab, Scope};
 use crate::state::browsers::link::Listing;
 use crate::state::tabs::chosen::Chosen;
 use crate::state::tabs::registry::Opened;
@@ -16,7 +16,7 @@ use crate::state::tabs::tab::Tab;
 
 impl Client {
     /// Gives its target id.
-    pub fn add_tab(&mut self, tab: SeenTab) -> String {
+    pub fn add_tab(&mut self, tab: ClientTab) -> String {
         let target = tab.info["targetId"].as_str().unwrap_or_default().to_owned();
         if !self.tabs.contains_key(&target) {
             self.tabs.insert(target.clone(), tab);
@@ -35,13 +35,13 @@ impl Client {
         self.tabs.iter().find(|(_, tab)| tab.chosen.tab.id == tab_id).map(|(target, _)| target.clone())
     }
 
-    fn announce(&mut self, tabs: Vec<SeenTab>) -> Result<Next> {
+    fn announce(&mut self, tabs: Vec<ClientTab>) -> Result<Next> {
         tabs.into_iter().for_each(|tab| drop(self.add_tab(tab)));
         self.attach_due(json!({}))
     }
 
     /// Of the browser's tabs, those that have come within the client's scope.
-    pub fn join_new(&mut self, listed: Vec<(Arc<Tab>, Listing)>) -> impl Future<Output = Vec<SeenTab>> + use<> {
+    pub fn join_new(&mut self, listed: Vec<(Arc<Tab>, Listing)>) -> impl Future<Output = Vec<ClientTab>> + use<> {
         let agent = self.access.agent().to_owned();
         let is_free = |tab: &Tab| tab.owner().is_none_or(|owner| owner == agent);
         self.tried.retain(|(id, url)| {
@@ -57,7 +57,7 @@ impl Client {
             };
             if fits && is_free(&tab) && self.target_of(tab.id).is_none() && self.tried.insert((tab.id, listing.url)) {
                 let access = self.access.clone();
-                joining.push(async move { Some(SeenTab::join(&access, chosen).await.ok()?.0) });
+                joining.push(async move { Some(ClientTab::join(&access, chosen).await.ok()?.0) });
             }
         }
         async { join_all(joining).await.into_iter().flatten().collect() }
@@ -123,7 +123,7 @@ impl Client {
         let Some(opener) = self.target_of(opener).filter(|_| !self.watches.is_empty()) else { return };
         let access = self.access.clone();
         let join = async move {
-            let (mut tab, _) = SeenTab::join(&access, chosen).await?;
+            let (mut tab, _) = ClientTab::join(&access, chosen).await?;
             (tab.info["openerId"], tab.claimed_for) = (opener.into(), Some(access.agent().into()));
             Ok(vec![tab])
         };
@@ -146,7 +146,7 @@ impl Client {
                 // As in the browser, a page that fails to load is still a tab.
                 let _ = access.first_call(&new.chosen, |call| async move { call.navigate(url, None).await }).await;
             }
-            let (mut tab, _) = SeenTab::join(&access, new.chosen.clone()).await?;
+            let (mut tab, _) = ClientTab::join(&access, new.chosen.clone()).await?;
             new.keep();
             tab.claimed_for = takes_claim.then(|| access.agent().into());
             Ok(tab)

@@ -5,7 +5,7 @@ use futures::future::join_all;
 use serde_json::{Value, json};
 
 use crate::access::raw_cdp::client::{Client, Next, after, answer, done};
-use crate::access::raw_cdp::session::Attachment;
+use crate::access::raw_cdp::session::OwnSession;
 use crate::access::raw_cdp::watch::{Filter, Watch};
 use crate::access::raw_cdp::wire::{Command, cdp_error, no_session, no_target};
 use crate::base::secret::random_hex;
@@ -42,90 +42,99 @@ impl Client {
 
     /// Tells the sessions that discover targets, or only one of them.
     pub(super) fn tell_discovered(&self, only: Option<&str>, page: &str, event: &str) {
-        for (seat, watch) in self.watches.iter().filter(|(seat, _)| only.is_none_or(|only| only == *seat)) {
+        for (session_id, watch) in
+            self.watches.iter().filter(|(session_id, _)| only.is_none_or(|only| only == *session_id))
+        {
             for info in watch.discovers.iter().flat_map(|filter| self.infos(page, filter)) {
                 let told = if event.ends_with("Destroyed") {
                     json!({ "targetId": info["targetId"] })
                 } else {
                     json!({ "targetInfo": info })
                 };
-                self.emit(seat, event, &told.to_string());
+                self.emit(session_id, event, &told.to_string());
             }
         }
     }
 
-    pub(super) fn tell_attached(&self, parent: &str, seat: &str, info: Option<Value>, waits: bool) {
-        let told = json!({ "sessionId": seat, "targetInfo": info, "waitingForDebugger": waits });
+    pub(super) fn tell_attached(&self, parent: &str, session_id: &str, info: Option<Value>, waits: bool) {
+        let told = json!({ "sessionId": session_id, "targetInfo": info, "waitingForDebugger": waits });
         self.emit(parent, "Target.attachedToTarget", &told.to_string());
     }
 
     fn add_watch(&mut self, parent: &str, page: Option<&str>) -> String {
-        let seat = random_hex(16).to_uppercase();
+        let session_id = random_hex(16).to_uppercase();
         self.watches.insert(
-            seat.clone(),
+            session_id.clone(),
             Watch { parent: Some(parent.into()), page: page.map(Into::into), ..Watch::default() },
         );
         let info = page.map_or_else(|| Some(browser_info()), |page| self.info(&format!("{TAB}{page}")));
-        self.tell_attached(parent, &seat, info, false);
-        seat
+        self.tell_attached(parent, &session_id, info, false);
+        session_id
     }
 
-    fn add_page_session(&mut self, parent: &str, page: &str, attachment: Attachment) -> Result<String> {
+    fn add_page_session(&mut self, parent: &str, page: &str, attachment: OwnSession) -> Result<String> {
         if !self.tabs.contains_key(page) || !self.has_seat(parent) {
             return Err(no_target());
         }
-        let seat = random_hex(16).to_uppercase();
-        self.seat_in_tab(seat.clone(), Some(parent.into()), page, attachment);
-        self.tell_attached(parent, &seat, self.info(page), false);
-        Ok(seat)
+        let session_id = random_hex(16).to_uppercase();
+        self.add_tab_session(session_id.clone(), Some(parent.into()), page, attachment);
+        self.tell_attached(parent, &session_id, self.info(page), false);
+        Ok(session_id)
     }
 
-    pub(super) fn has_seat(&self, seat: &str) -> bool {
-        self.watches.contains_key(seat) || self.live.contains_key(seat)
+    pub(super) fn has_seat(&self, session_id: &str) -> bool {
+        self.watches.contains_key(session_id) || self.live.contains_key(session_id)
     }
 
     /// Gives each session that attaches by itself the pages that it lacks, and then answers.
     pub(super) fn attach_due(&mut self, result: Value) -> Result<Next> {
         let mut due = Vec::new();
-        for (seat, watch) in &mut self.watches {
+        for (session_id, watch) in &mut self.watches {
             let Some(filter) = &watch.attaches else { continue };
             let as_tab = watch.page.is_none() && !filter.admits("page") && filter.admits("tab");
             for (page, tab) in self.tabs.iter().filter(|_| as_tab || filter.admits("page")) {
                 if watch.page.as_ref().is_none_or(|own| own == page) && watch.attached.insert(page.clone()) {
-                    due.push((tab.chosen.tab.id, seat.clone(), page.clone(), (!as_tab).then(|| tab.chosen.clone())));
+                    due.push((
+                        tab.chosen.tab.id,
+                        session_id.clone(),
+                        page.clone(),
+                        (!as_tab).then(|| tab.chosen.clone()),
+                    ));
                 }
             }
         }
         due.sort_by_key(|(id, ..)| *id);
         let mut attaching = Vec::new();
-        for (_, seat, page, chosen) in due {
+        for (_, session_id, page, chosen) in due {
             match chosen {
-                Some(chosen) => attaching.push(async move { Some((seat, page, Attachment::to(&chosen).await.ok()?)) }),
-                None => drop(self.add_watch(&seat, Some(&page))),
+                Some(chosen) => {
+                    attaching.push(async move { Some((session_id, page, OwnSession::to(&chosen).await.ok()?)) })
+                }
+                None => drop(self.add_watch(&session_id, Some(&page))),
             }
         }
         if attaching.is_empty() {
             return answer(result);
         }
         after(async { Ok(join_all(attaching).await) }, |client, _, attached| {
-            for (seat, page, attachment) in attached.into_iter().flatten() {
-                let _ = client.add_page_session(&seat, &page, attachment);
+            for (session_id, page, attachment) in attached.into_iter().flatten() {
+                let _ = client.add_page_session(&session_id, &page, attachment);
             }
             answer(result)
         })
     }
 
     /// Ends a session and those within it.
-    pub(super) fn unseat(&mut self, seat: &str) {
+    pub(super) fn end_session(&mut self, session_id: &str) {
         let parents = self
             .watches
             .iter()
             .map(|(id, watch)| (id, &watch.parent))
             .chain(self.live.iter().map(|(id, live)| (id, &live.parent)));
         let within: Vec<_> =
-            parents.filter(|(_, parent)| parent.as_deref() == Some(seat)).map(|(id, _)| id.clone()).collect();
-        within.iter().for_each(|inner| self.unseat(inner));
-        let (parent, target) = match (self.watches.remove(seat), self.live.remove(seat)) {
+            parents.filter(|(_, parent)| parent.as_deref() == Some(session_id)).map(|(id, _)| id.clone()).collect();
+        within.iter().for_each(|inner| self.end_session(inner));
+        let (parent, target) = match (self.watches.remove(session_id), self.live.remove(session_id)) {
             (Some(watch), _) => {
                 (watch.parent, json!(watch.page.map_or("browser".into(), |page| format!("{TAB}{page}"))))
             }
@@ -139,7 +148,7 @@ impl Client {
             Some(parent) => self.emit(
                 &parent,
                 "Target.detachedFromTarget",
-                &json!({ "sessionId": seat, "targetId": target }).to_string(),
+                &json!({ "sessionId": session_id, "targetId": target }).to_string(),
             ),
             None => self.leaving = true,
         }
@@ -147,9 +156,17 @@ impl Client {
 
     /// To the client, the tab has closed.
     pub(super) fn withdraw(&mut self, page: &str) {
-        let live = self.live.iter().filter(|(_, live)| live.tab == page && live.child.is_none()).map(|(seat, _)| seat);
-        let around = self.watches.iter().filter(|(_, watch)| watch.page.as_deref() == Some(page)).map(|(seat, _)| seat);
-        live.chain(around).cloned().collect::<Vec<_>>().iter().for_each(|seat| self.unseat(seat));
+        let live = self
+            .live
+            .iter()
+            .filter(|(_, live)| live.tab == page && live.child.is_none())
+            .map(|(session_id, _)| session_id);
+        let watching = self
+            .watches
+            .iter()
+            .filter(|(_, watch)| watch.page.as_deref() == Some(page))
+            .map(|(session_id, _)| session_id);
+        live.chain(watching).cloned().collect::<Vec<_>>().iter().for_each(|session_id| self.end_session(session_id));
         self.tell_discovered(None, page, "Target.targetDestroyed");
         self.tabs.remove(page);
         self.watches.values_mut().for_each(|watch| watch.attached.retain(|attached| attached != page));
@@ -157,7 +174,7 @@ impl Client {
 
     /// The target that the command names, else that of its session.
     fn named_target(&self, command: &Command) -> Result<String> {
-        let own = match (self.watches.get(&command.seat), self.live.get(&command.seat)) {
+        let own = match (self.watches.get(&command.session_id), self.live.get(&command.session_id)) {
             (Some(Watch { page: Some(page), .. }), _) => format!("{TAB}{page}"),
             (_, Some(live)) => {
                 live.child.as_ref().and_then(|child| child.info["targetId"].as_str()).unwrap_or(&live.tab).into()
@@ -168,7 +185,7 @@ impl Client {
     }
 
     pub(super) fn play_browser(&mut self, command: &mut Command) -> Result<Next> {
-        let (target, seat) = (self.named_target(command)?, command.seat.clone());
+        let (target, session_id) = (self.named_target(command)?, command.session_id.clone());
         let page = target.strip_prefix(TAB).unwrap_or(&target).to_owned();
         let makes_sessions = command.method.starts_with("Target.attach") || command.method == "Target.createTarget";
         if makes_sessions && self.live.len() + self.watches.len() >= MAX_SESSIONS {
@@ -198,14 +215,14 @@ impl Client {
             }
             "Target.setDiscoverTargets" => self.discover(command),
             "Target.setAutoAttach" => self.set_auto_attach(command),
-            "Target.attachToBrowserTarget" => answer(json!({ "sessionId": self.add_watch(&seat, None) })),
-            "Target.attachToTarget" => self.attach_to(&seat, &target, page),
+            "Target.attachToBrowserTarget" => answer(json!({ "sessionId": self.add_watch(&session_id, None) })),
+            "Target.attachToTarget" => self.attach_to(&session_id, &target, page),
             "Target.detachFromTarget" => {
                 let gone: String = command.params.need("sessionId")?;
                 if gone.is_empty() || !self.has_seat(&gone) {
                     return Err(cdp_error(-32602, "No session with given id"));
                 }
-                self.unseat(&gone);
+                self.end_session(&gone);
                 done()
             }
             "Target.createTarget" => self.create_tab(&command.access, &command.params.need::<String>("url")?),
@@ -214,10 +231,10 @@ impl Client {
         }
     }
 
-    fn attach_to(&mut self, seat: &str, target: &str, page: String) -> Result<Next> {
+    fn attach_to(&mut self, session_id: &str, target: &str, page: String) -> Result<Next> {
         let Some(tab) = self.tabs.get(&page) else {
             return match (target, self.info(target)) {
-                ("browser", _) => answer(json!({ "sessionId": self.add_watch(seat, None) })),
+                ("browser", _) => answer(json!({ "sessionId": self.add_watch(session_id, None) })),
                 (_, Some(_)) => Err(Code::Unsupported
                     .error("A frame or worker cannot be attached by its id.")
                     .with_hint("Use Target.setAutoAttach on its page.")),
@@ -225,11 +242,11 @@ impl Client {
             };
         };
         if target != page {
-            return answer(json!({ "sessionId": self.add_watch(seat, Some(&page)) }));
+            return answer(json!({ "sessionId": self.add_watch(session_id, Some(&page)) }));
         }
         let chosen = tab.chosen.clone();
-        after(async move { Attachment::to(&chosen).await }, move |client, command, attachment| {
-            answer(json!({ "sessionId": client.add_page_session(&command.seat, &page, attachment)? }))
+        after(async move { OwnSession::to(&chosen).await }, move |client, command, attachment| {
+            answer(json!({ "sessionId": client.add_page_session(&command.session_id, &page, attachment)? }))
         })
     }
 
@@ -240,24 +257,30 @@ impl Client {
                 .error("Only the browser's session discovers targets.")
                 .with_hint("Send it without a sessionId.")
         };
-        let watch = self.watches.get_mut(&command.seat).ok_or_else(on_a_page)?;
+        let watch = self.watches.get_mut(&command.session_id).ok_or_else(on_a_page)?;
         if std::mem::replace(&mut watch.discovers, filter.clone()).is_none() {
             if filter.is_some_and(|filter| filter.admits("browser")) {
-                self.emit(&command.seat, "Target.targetCreated", &json!({ "targetInfo": browser_info() }).to_string());
+                self.emit(
+                    &command.session_id,
+                    "Target.targetCreated",
+                    &json!({ "targetInfo": browser_info() }).to_string(),
+                );
             }
-            self.tabs.keys().for_each(|page| self.tell_discovered(Some(&command.seat), page, "Target.targetCreated"));
+            self.tabs
+                .keys()
+                .for_each(|page| self.tell_discovered(Some(&command.session_id), page, "Target.targetCreated"));
         }
         done()
     }
 
     fn set_auto_attach(&mut self, command: &mut Command) -> Result<Next> {
         let filter = command.params.need::<bool>("autoAttach")?.then_some(Filter::of(command)?);
-        if let Some(watch) = self.watches.get_mut(&command.seat) {
+        if let Some(watch) = self.watches.get_mut(&command.session_id) {
             watch.attaches = filter;
             return self.attach_due(json!({}));
         }
         // The filter is applied here, since the browser may hold a target that it leaves out.
-        self.live.get_mut(&command.seat).ok_or_else(no_session)?.attaches = filter;
+        self.live.get_mut(&command.session_id).ok_or_else(no_session)?.attaches = filter;
         command.params.remove("filter");
         command.params.set("flatten", true);
         Ok(Next::Forward)

@@ -1,4 +1,4 @@
-//! TODO
+//! What a client has asked to be told of targets: which to discover, and which to attach to by itself.
 
 use std::collections::HashSet;
 

@@ -50,15 +50,16 @@ impl Drop for Charge {
 pub struct Outbox(pub mpsc::UnboundedSender<(String, Charge)>, pub Arc<Budget>);
 
 impl Outbox {
-    /// `head` and `body` are JSON already. The browser's own seat has no name.
-    pub fn send(&self, seat: &str, head: std::fmt::Arguments, body: &str) {
-        let tail = if seat.is_empty() { "}".into() } else { format!(r#","sessionId":{}}}"#, Value::from(seat)) };
+    /// `head` and `body` are JSON already. The browser's own session has no name.
+    pub fn send(&self, session_id: &str, head: std::fmt::Arguments, body: &str) {
+        let tail =
+            if session_id.is_empty() { "}".into() } else { format!(r#","sessionId":{}}}"#, Value::from(session_id)) };
         let text = ["{", &head.to_string(), body, &tail].concat();
         let charge = self.1.charge(&text);
         let _ = self.0.send((text, charge));
     }
 
-    pub fn fail(&self, seat: &str, id: Option<i64>, error: &Error) {
+    pub fn fail(&self, session_id: &str, id: Option<i64>, error: &Error) {
         let detail = |key| error.details().get(key);
         let mut told = match (error.code, detail("cdpCode")) {
             // Clients act on the browser's own words.
@@ -71,7 +72,7 @@ impl Outbox {
             told["data"] = data.clone();
         }
         let id = id.map(|id| format!(r#""id":{id},"#)).unwrap_or_default();
-        self.send(seat, format_args!(r#"{id}"error":"#), &told.to_string());
+        self.send(session_id, format_args!(r#"{id}"error":"#), &told.to_string());
     }
 }
 
@@ -122,17 +123,17 @@ impl Fields {
 
 pub struct Command {
     /// The client's `sessionId`.
-    pub seat: String,
+    pub session_id: String,
     pub method: String,
     pub params: Fields,
     pub access: Arc<Access>,
-    pub asker: Asker,
+    pub reply_to: ReplyTo,
     /// Each lasts as long as the command, so that counting its copies counts the commands.
     pub tickets: Vec<Arc<()>>,
 }
 
 #[derive(Default)]
-pub enum Asker {
+pub enum ReplyTo {
     Socket(Box<Pending>),
     Action(oneshot::Sender<Result<String>>),
     /// The gateway itself, or one who has been answered.
@@ -150,18 +151,18 @@ pub struct Pending {
 impl Command {
     pub fn answer(&mut self, outcome: Result<String>) {
         let outcome = self.access.gateway.switch.check().and(outcome);
-        match std::mem::take(&mut self.asker) {
-            Asker::Socket(pending) => {
+        match std::mem::take(&mut self.reply_to) {
+            ReplyTo::Socket(pending) => {
                 match &outcome {
                     Ok(result) => {
-                        pending.outbox.send(&self.seat, format_args!(r#""id":{},"result":"#, pending.id), result)
+                        pending.outbox.send(&self.session_id, format_args!(r#""id":{},"result":"#, pending.id), result)
                     }
-                    Err(error) => pending.outbox.fail(&self.seat, Some(pending.id), error),
+                    Err(error) => pending.outbox.fail(&self.session_id, Some(pending.id), error),
                 }
                 pending.audit.end(&outcome);
             }
-            Asker::Action(waiting) => drop(waiting.send(outcome)),
-            Asker::Nobody => {}
+            ReplyTo::Action(waiting) => drop(waiting.send(outcome)),
+            ReplyTo::Nobody => {}
         }
     }
 }
@@ -169,7 +170,7 @@ impl Command {
 /// No command goes unanswered, wherever it was waiting when its session ended.
 impl Drop for Command {
     fn drop(&mut self) {
-        if !matches!(self.asker, Asker::Nobody) {
+        if !matches!(self.reply_to, ReplyTo::Nobody) {
             self.answer(Err(no_session()));
         }
     }
@@ -177,19 +178,23 @@ impl Drop for Command {
 
 pub struct Parsed {
     pub id: i64,
-    pub seat: String,
+    pub session_id: String,
     pub method: String,
     pub params: Fields,
 }
 
-/// A fault comes with as much of the id and the seat as could be read.
+/// A fault comes with as much of the id and the session as could be read.
 pub fn parse(text: &str) -> Result<Parsed, (Option<i64>, String, Error)> {
     let unreadable =
         |cause| (None, String::new(), cdp_error(-32700, format!("Message must be a JSON object: {cause}")));
     let message: Fields = serde_json::from_str(text).map_err(unreadable)?;
-    let (id, seat) = (message.need("id").ok(), message.text("sessionId"));
+    let (id, session_id) = (message.need("id").ok(), message.text("sessionId"));
     let invalid = |what| {
-        (id, seat.clone().ok().flatten().unwrap_or_default(), cdp_error(-32600, format!("Message must have {what}")))
+        (
+            id,
+            session_id.clone().ok().flatten().unwrap_or_default(),
+            cdp_error(-32600, format!("Message must have {what}")),
+        )
     };
     let mut params: Fields =
         message.get("params").map_err(|_| invalid("object 'params' property"))?.unwrap_or_default();
@@ -197,7 +202,7 @@ pub fn parse(text: &str) -> Result<Parsed, (Option<i64>, String, Error)> {
     Ok(Parsed {
         id: id.ok_or_else(|| invalid("integer 'id' property"))?,
         method: message.need("method").map_err(|_| invalid("string 'method' property"))?,
-        seat: seat.clone().map_err(|_| invalid("string 'sessionId' property"))?.unwrap_or_default(),
+        session_id: session_id.clone().map_err(|_| invalid("string 'sessionId' property"))?.unwrap_or_default(),
         params,
     })
 }

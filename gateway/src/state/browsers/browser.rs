@@ -9,7 +9,7 @@ use tokio::sync::watch;
 use tokio::time::Instant;
 
 use crate::policy::grants::{Grants, Permissions};
-use crate::state::browsers::extension::{Companion, Latest};
+use crate::state::browsers::extension::{Extension, Latest};
 use crate::state::browsers::link::Link;
 
 pub struct Browser {
@@ -18,7 +18,7 @@ pub struct Browser {
     /// As `Browser.getVersion` gives it.
     pub version: Value,
     pub link: Arc<dyn Link>,
-    pub extension: Option<Arc<Companion>>,
+    pub extension: Option<Arc<Extension>>,
     /// The profile's name in `abb launch`.
     pub launched_as: Option<String>,
     /// Its paths are another machine's.
@@ -26,7 +26,7 @@ pub struct Browser {
     /// The hosts that agents wanted and did not get.
     pub asked: Latest<String>,
     pub last_work: watch::Sender<Option<Instant>>,
-    pub(super) standing: Mutex<Standing>,
+    pub(super) identity: Mutex<Identity>,
     /// A port is not listed while an extension leads to the same browser.
     pub(super) is_hidden: watch::Sender<bool>,
     pub(super) connection: Connection,
@@ -35,7 +35,7 @@ pub struct Browser {
 
 /// What follows from the other browsers, and from what is remembered.
 #[derive(Default)]
-pub(super) struct Standing {
+pub(super) struct Identity {
     pub label: String,
     /// Those of its other link.
     pub other_ids: Vec<String>,
@@ -52,7 +52,7 @@ impl Browser {
         connection: Connection,
         grants: &Arc<Grants>,
     ) -> Self {
-        let (extension, launched_as, asked, last_work, standing, is_hidden) = Default::default();
+        let (extension, launched_as, asked, last_work, identity, is_hidden) = Default::default();
         Self {
             id,
             name,
@@ -63,7 +63,7 @@ impl Browser {
             is_remote: false,
             asked,
             last_work,
-            standing,
+            identity,
             is_hidden,
             connection,
             grants: grants.clone(),
@@ -71,14 +71,14 @@ impl Browser {
     }
 
     pub fn label(&self) -> String {
-        self.standing.lock().unwrap().label.clone()
+        self.identity.lock().unwrap().label.clone()
     }
 
     /// Where the browser has the extension.
     pub fn permissions(&self) -> Option<Arc<Permissions>> {
         match &self.extension {
             Some(extension) => Some(extension.permissions.lock().unwrap().clone()),
-            None => self.standing.lock().unwrap().kept_permissions.clone(),
+            None => self.identity.lock().unwrap().kept_permissions.clone(),
         }
     }
 
@@ -117,9 +117,9 @@ impl Browser {
     }
 
     pub fn fits(&self, browser: Option<&str>, profile: Option<&str>) -> bool {
-        let standing = self.standing.lock().unwrap();
+        let identity = self.identity.lock().unwrap();
         let is = |wanted: Option<&str>, more: &[&str]| {
-            let own = [&self.id, &standing.label].into_iter().chain(&standing.other_ids).map(String::as_str);
+            let own = [&self.id, &identity.label].into_iter().chain(&identity.other_ids).map(String::as_str);
             wanted.is_none_or(|wanted| {
                 own.chain(more.iter().copied()).any(|name| name.to_lowercase() == wanted.to_lowercase())
             })

@@ -1,4 +1,4 @@
-//! TODO
+//! From an endpoint to the browser's socket, and to the link that fits it.
 
 use std::sync::Arc;
 use std::time::Duration;

@@ -1,4 +1,4 @@
-//! From what the person named to a browser's socket, and to the link that fits it.
+//! Where a browser listens, as the person named it.
 
 use std::path::PathBuf;
 

@@ -19,7 +19,7 @@ pub struct PortOfBrowser {
     pub link: Arc<dyn Link>,
 }
 
-pub struct Companion {
+pub struct Extension {
     pub connection: Connection,
     pub version: String,
     /// Tab ids start again with the browser, and so does this.
@@ -59,7 +59,7 @@ impl<T: Clone + PartialEq> Latest<T> {
     }
 }
 
-impl Companion {
+impl Extension {
     pub fn new(connection: Connection, version: String, run_id: String, permissions: Permissions) -> Self {
         let (downloads, openers, replaced, errors, twin, grouping) = Default::default();
         Self {

@@ -136,7 +136,7 @@ impl Link for FirefoxLink {
         Ok((page, Box::pin(ready)))
     }
 
-    async fn part(&self, quit: bool) {
+    async fn shut_down(&self, quit: bool) {
         if quit
             && timeout(QUIT_WAIT, self.bidi.send("browser.close", json!({}))).await.is_ok_and(|closed| closed.is_ok())
         {

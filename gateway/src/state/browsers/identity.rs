@@ -1,4 +1,4 @@
-//! How the browsers stand to one another: which two are the same, and which label each has.
+//! Works out which two links lead to the same browser (they are then called twins), and which label each browser has.
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -6,7 +6,7 @@ use std::sync::Arc;
 use cdp_recipes::{Code, Result};
 use tokio::time::timeout;
 
-use crate::state::browsers::browser::{Browser, Standing};
+use crate::state::browsers::browser::{Browser, Identity};
 use crate::state::browsers::extension::PortOfBrowser;
 use crate::state::browsers::registry::{Browsers, RECONNECT_WAIT, Twin};
 
@@ -32,11 +32,11 @@ impl Browsers {
     }
 
     pub fn remember_twins(&self) {
-        self.restate(&self.with_hidden());
+        self.update_identities(&self.with_hidden());
     }
 
     /// After any change among the browsers, before that is told.
-    pub(super) fn restate(&self, all: &[Arc<Browser>]) {
+    pub(super) fn update_identities(&self, all: &[Arc<Browser>]) {
         let mut remembered = self.remembered.lock().unwrap();
         let (before, mut hidden) = (remembered.twins.clone(), HashSet::new());
         for (browser, extension) in all.iter().filter_map(|browser| Some((browser, browser.extension.as_ref()?))) {
@@ -74,7 +74,7 @@ impl Browsers {
             // A port shows the tabs of every profile, so the grants of one among several cannot stand for it.
             let kept_permissions =
                 twins.first().map(|(_, twin)| if twins.len() == 1 { twin.permissions.clone() } else { Arc::default() });
-            *browser.standing.lock().unwrap() = Standing { label, other_ids, kept_permissions };
+            *browser.identity.lock().unwrap() = Identity { label, other_ids, kept_permissions };
         }
     }
 
@@ -89,7 +89,7 @@ impl Browsers {
         {
             return Err(invalid(format!("{label:?} already names the browser {}.", other.id)));
         }
-        let other_ids = browser.standing.lock().unwrap().other_ids.clone();
+        let other_ids = browser.identity.lock().unwrap().other_ids.clone();
         {
             let mut remembered = self.remembered.lock().unwrap();
             // A browser that is not connected gives its label up.

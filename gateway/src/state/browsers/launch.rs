@@ -97,7 +97,7 @@ fn program(browser: Option<&str>) -> Result<PathBuf> {
 }
 
 pub async fn launch(home: &Home, browser: Option<&str>, profile: &str, headless: bool) -> Result<Endpoint> {
-    if profile.is_empty() || !profile.chars().all(|sign| sign.is_alphanumeric() || "-_ ".contains(sign)) {
+    if profile.is_empty() || !profile.chars().all(|ch| ch.is_alphanumeric() || "-_ ".contains(ch)) {
         return Err(Code::InvalidRequest
             .error(format!("{profile:?} is not a profile name."))
             .with_hint("Use letters, digits, - and _."));

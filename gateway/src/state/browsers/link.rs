@@ -74,7 +74,7 @@ pub trait Link: Send + Sync {
         None
     }
     /// Before the connection is closed. With `quit`, the browser ends too.
-    async fn part(&self, _quit: bool) {}
+    async fn shut_down(&self, _quit: bool) {}
     /// Closes without a `beforeunload` prompt.
     async fn close(&self, key: &str) -> Result<()>;
     async fn activate(&self, key: &str, focus_window: bool) -> Result<()>;

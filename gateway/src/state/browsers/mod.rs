@@ -1,4 +1,7 @@
-//! TODO
+//! The browsers that the gateway reaches.
+//!
+//! A `Link` is one way to a browser: its debugging port, the extension's relay, or Firefox's BiDi socket. A link lists,
+//! opens and closes tabs, and gives a page its driver.
 
 pub mod browser;
 pub mod dial;

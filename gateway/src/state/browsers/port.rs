@@ -177,7 +177,7 @@ impl Link for PortLink {
         Ok(self.root.child(reply["sessionId"].as_str().unwrap_or_default()))
     }
 
-    async fn part(&self, quit: bool) {
+    async fn shut_down(&self, quit: bool) {
         if quit {
             drop(self.root.send::<Value, _>(browser::CloseParams::default()));
             let _ = timeout(ANSWER_WAIT, self.connection.closed()).await;

@@ -1,4 +1,4 @@
-//! The browsers that the gateway reaches, each by a [`Link`].
+//! The browsers that are connected, and the endpoints that are remembered so that they can be connected again.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::{Arc, Mutex};
@@ -144,7 +144,7 @@ impl Browsers {
         self.live.send_modify(|live| {
             live.browsers.extract_if(.., |each| each.id == browser.id).for_each(|old| old.connection.close());
             live.browsers.push(browser.clone());
-            self.restate(&live.browsers);
+            self.update_identities(&live.browsers);
         });
         let (this, added) = (self.clone(), browser.clone());
         tokio::spawn(async move {
@@ -152,7 +152,7 @@ impl Browsers {
             tracing::info!(id = added.id, "browser disconnected");
             this.live.send_modify(|live| {
                 live.browsers.retain(|each| !Arc::ptr_eq(each, &added));
-                this.restate(&live.browsers);
+                this.update_identities(&live.browsers);
                 if added.extension.is_some() {
                     live.extension_due = Some(Instant::now() + WORKER_RETURN);
                 }
@@ -233,8 +233,8 @@ impl Browsers {
     }
 
     /// When the gateway ends.
-    pub async fn part(&self) {
-        futures::future::join_all(self.with_hidden().iter().map(|browser| browser.link.part(false))).await;
+    pub async fn shut_down(&self) {
+        futures::future::join_all(self.with_hidden().iter().map(|browser| browser.link.shut_down(false))).await;
     }
 
     /// Forgets every endpoint, and closes the browsers that `launch` started. Gives the ids let go of.
@@ -243,7 +243,7 @@ impl Browsers {
         let mut ids = Vec::new();
         for browser in self.with_hidden() {
             let Some(endpoint) = endpoints.iter().find(|each| each.id() == browser.id) else { continue };
-            browser.link.part(endpoint.launched).await;
+            browser.link.shut_down(endpoint.launched).await;
             browser.connection.close();
             self.live.send_modify(|live| live.browsers.retain(|each| each.id != browser.id));
             ids.push(browser.id.clone());

@@ -10,13 +10,13 @@ use cdp_recipes::{Code, DriverKind, Result, Scripting, Session};
 use chromiumoxide::cdp::browser_protocol::target;
 use serde_json::{Value, json};
 
-use crate::state::browsers::extension::{Companion, PortOfBrowser};
+use crate::state::browsers::extension::{Extension, PortOfBrowser};
 use crate::state::browsers::link::{Driven, Driving, Link, Listing};
 
 const BY_CHOICE: &str = "config.toml has driver = \"scripting\", so no debugger is used.";
 
 pub struct RelayLink {
-    extension: Arc<Companion>,
+    extension: Arc<Extension>,
     /// Where its files are.
     folder: PathBuf,
     /// The person wants no debugging bar.
@@ -28,15 +28,15 @@ pub struct RelayLink {
 }
 
 impl std::ops::Deref for RelayLink {
-    type Target = Companion;
+    type Target = Extension;
 
-    fn deref(&self) -> &Companion {
+    fn deref(&self) -> &Extension {
         &self.extension
     }
 }
 
 impl RelayLink {
-    pub fn new(extension: Arc<Companion>, folder: PathBuf, only_scripts: bool) -> Self {
+    pub fn new(extension: Arc<Extension>, folder: PathBuf, only_scripts: bool) -> Self {
         Self { extension, folder, only_scripts, target_ids: Mutex::default(), attaching: Mutex::default() }
     }
 

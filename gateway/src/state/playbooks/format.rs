@@ -1,4 +1,4 @@
-//! Playbooks: a site's routine as a file that `run` replays. See docs/playbooks.md.
+//! A playbook's file format, and the values of its parameters.
 
 use std::collections::BTreeMap;
 

@@ -9,7 +9,7 @@ use url::Url;
 
 use crate::base::json::{merge, plain};
 use crate::state::playbooks::format::{FORMAT_VERSION, MAX_BYTES, MAX_STEPS, Param, Playbook};
-use crate::state::playbooks::template::{self, blank, each_string, escape};
+use crate::state::playbooks::template::{self, each_string, escape, placeholder};
 
 const MAX_RECORDINGS: usize = 32;
 /// Beside those that need no tab. The steps of `batch` and `run` are recorded one by one.
@@ -179,7 +179,7 @@ impl Recording {
         let mut named: Vec<_> = examples.iter().map(|(name, value)| (value.clone(), name.clone())).collect();
         for (value, label) in &self.secrets {
             if named.iter().all(|(known, _)| known != value) {
-                let words = label.split(|sign: char| !sign.is_alphanumeric()).filter(|word| !word.is_empty());
+                let words = label.split(|ch: char| !ch.is_alphanumeric()).filter(|word| !word.is_empty());
                 let name: String = words.collect::<Vec<_>>().join("_").to_lowercase().chars().take(20).collect();
                 let name = if name.is_empty() { "secret".into() } else { name };
                 let mut names = [name.clone()].into_iter().chain((2..).map(|nth| format!("{name}{nth}")));
@@ -193,7 +193,7 @@ impl Recording {
         each_string(&mut steps, "", &mut |key, text| {
             let fitting: Vec<_> = named.iter().filter(|(value, _)| is_secret(value) || takes_examples(key)).collect();
             if !["action", "role"].contains(&key) {
-                *text = with_blanks(key, &plain(text), &fitting).into();
+                *text = with_placeholders(key, &plain(text), &fitting).into();
             }
         });
         let param = |(value, name): &(String, String)| {
@@ -224,8 +224,8 @@ fn secret_typed((entry, read_back): (&Value, &Value)) -> Option<(String, String)
     (read_back.get("value").is_none() || is_secret_name(label)).then(|| (value, label.into()))
 }
 
-/// Puts a blank in the place of each value, in the forms that it has in such a field.
-fn with_blanks(key: &str, text: &str, named: &[&(String, String)]) -> String {
+/// Puts a placeholder in the place of each value, in the forms that it has in such a field.
+fn with_placeholders(key: &str, text: &str, named: &[&(String, String)]) -> String {
     let Some(((value, name), others)) = named.split_first() else { return escape(text) };
     let in_query: String = url::form_urlencoded::byte_serialize(value.as_bytes()).collect();
     let forms = match key {
@@ -236,10 +236,14 @@ fn with_blanks(key: &str, text: &str, named: &[&(String, String)]) -> String {
     let is_there = |form: &&String| text == **form || (form.len() >= MIN_SECRET_PART && text.contains(*form));
     let after_equals = format!("={value}");
     match forms.iter().find(is_there) {
-        Some(form) => text.split(form).map(|part| with_blanks(key, part, named)).collect::<Vec<_>>().join(&blank(name)),
+        Some(form) => text
+            .split(form)
+            .map(|part| with_placeholders(key, part, named))
+            .collect::<Vec<_>>()
+            .join(&placeholder(name)),
         None if key == "url" && text.ends_with(&after_equals) => {
-            with_blanks(key, &text[..text.len() - value.len()], others) + &blank(name)
+            with_placeholders(key, &text[..text.len() - value.len()], others) + &placeholder(name)
         }
-        None => with_blanks(key, text, others),
+        None => with_placeholders(key, text, others),
     }
 }

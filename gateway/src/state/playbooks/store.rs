@@ -65,7 +65,7 @@ pub fn list(home: &Home, host: Option<&str>) -> Vec<Listed> {
 
 /// A name that is taken gets a number, unless that playbook is to be replaced.
 pub fn save(home: &Home, playbook: &mut Playbook, overwrite: bool) -> Result<PathBuf> {
-    let plain = |sign: char| if template::is_name(&sign.to_string()) { sign } else { '-' };
+    let plain = |ch: char| if template::is_name(&ch.to_string()) { ch } else { '-' };
     let wanted: String = playbook.name.chars().take(50).map(plain).collect();
     if files(home).len() >= MAX_SAVED && !overwrite {
         let hint = format!("Ask the person to remove some from {}.", home.path(FOLDER).display());

@@ -1,4 +1,4 @@
-//! The `{{name}}` blanks in a playbook's steps. `{{{{` stands for two plain braces.
+//! Fills the `{{name}}` placeholders in a playbook's steps. `{{{{` stands for two plain braces.
 
 use cdp_recipes::{Code, Error, Result};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
@@ -10,10 +10,10 @@ use crate::base::json::{json_size, plain};
 pub const MAX_FILLED_BYTES: usize = 16 << 20;
 
 pub fn is_name(name: &str) -> bool {
-    !name.is_empty() && name.len() <= 64 && name.chars().all(|sign| sign.is_alphanumeric() || "-_".contains(sign))
+    !name.is_empty() && name.len() <= 64 && name.chars().all(|ch| ch.is_alphanumeric() || "-_".contains(ch))
 }
 
-pub fn blank(name: &str) -> String {
+pub fn placeholder(name: &str) -> String {
     format!("{{{{{name}}}}}")
 }
 
@@ -34,7 +34,7 @@ pub fn each_string(value: &mut Value, key: &str, visit: &mut impl FnMut(&str, &m
 
 /// A value stays data in an address, a script or a selector. At the start of an address it is the address.
 fn as_part_of(key: &str, value: &Value, is_first: bool) -> String {
-    let by_code = |sign: char| if sign.is_alphanumeric() { sign.into() } else { format!("\\{:06x}", u32::from(sign)) };
+    let by_code = |ch: char| if ch.is_alphanumeric() { ch.into() } else { format!("\\{:06x}", u32::from(ch)) };
     match key {
         "url" if !is_first => utf8_percent_encode(&plain(value), NON_ALPHANUMERIC).to_string(),
         "code" | "js" => value.to_string(),
@@ -52,11 +52,12 @@ fn fill_text(key: &str, text: &str, values: &Map<String, Value>, room: &mut usiz
             continue;
         }
         let (name, after) = after.split_once("}}").ok_or_else(|| malformed("a {{ has no }}"))?;
-        let value = values.get(name.trim()).ok_or_else(|| malformed(format!("{} is not in `params`", blank(name))))?;
+        let value =
+            values.get(name.trim()).ok_or_else(|| malformed(format!("{} is not in `params`", placeholder(name))))?;
         let too_large = || Code::TooLarge.error("With its parameters filled in, a playbook has at most 16 MiB.");
         *room = room.checked_sub(json_size(value)).ok_or_else(too_large)?;
         // A list of options or files, or a file given as bytes, keeps its shape.
-        if text == blank(name) && ["value", "files"].contains(&key) && (value.is_array() || value.is_object()) {
+        if text == placeholder(name) && ["value", "files"].contains(&key) && (value.is_array() || value.is_object()) {
             return Ok(value.clone());
         }
         filled += &as_part_of(key, value, filled.is_empty());

@@ -106,7 +106,8 @@ impl<D: Detach> Attachment<D> {
 #[cfg(test)]
 mod tests {
     use std::sync::Arc;
-    use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+    use std::sync::atomic::AtomicUsize;
+    use std::sync::atomic::Ordering::Relaxed;
 
     use futures::FutureExt;
     use tokio::sync::Semaphore;

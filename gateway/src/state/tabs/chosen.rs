@@ -1,4 +1,4 @@
-//! TODO
+//! A tab together with the browser that it is in, whose grants decide what may be told of it.
 
 use std::sync::Arc;
 

@@ -1,4 +1,4 @@
-//! TODO
+//! The tabs of all browsers, under ids that last through restarts and are never reused.
 
 pub mod attachment;
 pub mod chosen;

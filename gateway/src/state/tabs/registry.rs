@@ -79,7 +79,7 @@ impl Tabs {
         self.file.save(registry);
     }
 
-    /// Claims and signs change too often to be stored each time.
+    /// Claims and indicators change too often to be stored each time.
     pub fn store(&self) {
         self.save(&mut self.registry.lock().unwrap());
     }

@@ -25,7 +25,7 @@ pub struct Tab {
     opener: Mutex<Option<String>>,
     claim: Mutex<Option<Claim>>,
     #[serde(rename = "signs")]
-    pub signs: Mutex<Signs>,
+    pub indicators: Mutex<Indicators>,
     /// It serves one call, so one that is still there after a restart is closed.
     #[serde(rename = "temporary")]
     pub is_temporary: AtomicBool,
@@ -44,10 +44,10 @@ pub struct Tab {
     #[serde(skip)]
     last_raw_call: Mutex<Option<Instant>>,
     #[serde(skip)]
-    pub thaws: FewAMinute,
+    pub thaws: RateLimit,
     /// The times that the browser dropped the debugger.
     #[serde(skip)]
-    pub drops: FewAMinute,
+    pub drops: RateLimit,
 }
 
 /// A page, and the browser by whose grants it judges.
@@ -89,7 +89,7 @@ impl Claim {
 /// What shows the person that an agent has the tab.
 #[derive(Clone, Default, Deserialize, Serialize)]
 #[serde(default, rename_all = "camelCase")]
-pub struct Signs {
+pub struct Indicators {
     pub mark: Option<Marked>,
     /// The group that it belongs in while its opener holds it, and whether it was put there.
     pub group: Option<String>,
@@ -109,16 +109,16 @@ pub struct Marked {
 
 /// Keeps the gateway from fighting the browser over a tab.
 #[derive(Default)]
-pub struct FewAMinute(Mutex<Vec<Instant>>);
+pub struct RateLimit(Mutex<Vec<Instant>>);
 
-impl FewAMinute {
+impl RateLimit {
     pub fn note(&self) {
-        if !self.is_spent() {
+        if !self.is_exceeded() {
             self.0.lock().unwrap().push(Instant::now());
         }
     }
 
-    pub fn is_spent(&self) -> bool {
+    pub fn is_exceeded(&self) -> bool {
         let mut times = self.0.lock().unwrap();
         times.retain(|time| time.elapsed() < Duration::from_secs(60));
         times.len() >= 5
@@ -153,7 +153,7 @@ impl Tab {
 
     /// While it lasts.
     pub fn mark(&self) -> Option<Marked> {
-        self.signs.lock().unwrap().mark.clone().filter(|mark| mark.until > SystemTime::now())
+        self.indicators.lock().unwrap().mark.clone().filter(|mark| mark.until > SystemTime::now())
     }
 
     /// When its holder last called, in ms since 1970.

@@ -20,7 +20,7 @@ const BARE: &str = "arguments";
 const ELEMENT_FIELDS: &[&str] = &["ref", "selector", "text", "href", "role", "name", "fields"];
 
 pub fn flag_name(field: &str) -> String {
-    field.chars().flat_map(|sign| sign.is_uppercase().then_some('-').into_iter().chain(sign.to_lowercase())).collect()
+    field.chars().flat_map(|ch| ch.is_uppercase().then_some('-').into_iter().chain(ch.to_lowercase())).collect()
 }
 
 fn arg_id(field: &Field) -> String {

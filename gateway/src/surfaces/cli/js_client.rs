@@ -59,10 +59,10 @@ fn method(action: &Action, element: &Value) -> String {
     ];
     let shared: String = shared.iter().filter(|(has, _)| *has).map(|(_, part)| format!(" & {part}")).collect();
     let fields = if schemas.request["required"][0].is_string() { "fields" } else { "[fields]" };
-    let around = [(facts.reach.takes_a_tab(), " & {tabId: number, browser: string}"), (facts.acts, " & Followed")];
-    let around: String = around.iter().filter(|(has, _)| *has).map(|(_, part)| *part).collect();
+    let common = [(facts.reach.takes_a_tab(), " & {tabId: number, browser: string}"), (facts.acts, " & Followed")];
+    let common: String = common.iter().filter(|(has, _)| *has).map(|(_, part)| *part).collect();
     format!(
-        "    /** {}\n     * @param {{{}{shared}}} {fields}\n     * @returns {{Promise<{}{around}>}} */\n    {name}: (fields) => call('{name}', fields),\n",
+        "    /** {}\n     * @param {{{}{shared}}} {fields}\n     * @returns {{Promise<{}{common}>}} */\n    {name}: (fields) => call('{name}', fields),\n",
         action.help,
         fields_of(&schemas.request, true, is_own),
         fields_of(&(action.output)(), false, |_| true),
@@ -72,8 +72,10 @@ fn method(action: &Action, element: &Value) -> String {
 pub fn module() -> String {
     let (element, common) = (schema::of_request::<Target>(), schema::of_request::<crate::pipeline::work::Common>());
     let of_browser = ["timeoutMs", "browser", "profile"];
-    let followed =
-        [schema::of_reply::<cdp_recipes::replies::Followed>(), schema::of_reply::<crate::pipeline::effects::Around>()];
+    let followed = [
+        schema::of_reply::<cdp_recipes::replies::Followed>(),
+        schema::of_reply::<crate::pipeline::effects::SideEffects>(),
+    ];
     let types = [
         ("InBrowser", fields_of(&common, true, |name| of_browser.contains(&name))),
         ("InTab", fields_of(&common, true, |name| !["force", "allowNonLink", "snapshot"].contains(&name))),

@@ -1,4 +1,4 @@
-//! TODO
+//! The command line. Each action is a subcommand, made from its declaration; `commands` has the rest.
 
 pub mod actions;
 pub mod commands;

@@ -1,4 +1,4 @@
-//! TODO
+//! What a command gives back, and how text is made safe to print.
 
 use cdp_recipes::Result;
 use serde_json::{Value, json};
@@ -12,5 +12,5 @@ pub fn done(data: Value, text: impl Into<String>) -> Result<Outcome> {
 
 /// A page's text must not work the terminal.
 pub fn harmless(text: &str) -> String {
-    text.replace("\r\n", "\n").replace(|sign: char| sign.is_control() && !"\n\t".contains(sign), "\u{fffd}")
+    text.replace("\r\n", "\n").replace(|ch: char| ch.is_control() && !"\n\t".contains(ch), "\u{fffd}")
 }

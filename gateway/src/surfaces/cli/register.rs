@@ -1,4 +1,4 @@
-//! TODO
+//! Adds `abb` to the settings of AI clients or takes it out, and words the outcome.
 
 use cdp_recipes::{Code, Result};
 use serde_json::json;

@@ -1,4 +1,4 @@
-//! The command line.
+//! Parses the arguments, runs the command, prints its reply and gives the exit code.
 
 use std::io::Write;
 use std::process::ExitCode;

@@ -7,7 +7,7 @@ use serde_json::{Map, Value, json};
 use crate::actions::catalog::{ACTIONS, DISPATCHER};
 use crate::base::json::merge;
 use crate::pipeline::declaration::Action;
-use crate::pipeline::effects::Around;
+use crate::pipeline::effects::SideEffects;
 use crate::pipeline::schema;
 use crate::state::gateway::Gateway;
 
@@ -31,7 +31,7 @@ pub fn capabilities(gateway: &Gateway) -> Value {
 fn operation(action: &Action) -> Value {
     let mut data = (action.output)();
     if action.facts.acts {
-        for mut added in [schema::of_reply::<Followed>(), schema::of_reply::<Around>()] {
+        for mut added in [schema::of_reply::<Followed>(), schema::of_reply::<SideEffects>()] {
             merge(&mut data["properties"], added["properties"].take());
         }
     }

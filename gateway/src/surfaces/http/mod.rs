@@ -1,4 +1,4 @@
-//! TODO
+//! The HTTP surface. It listens on loopback, and MCP, raw CDP, the extension and the dashboard come through it too.
 
 pub mod describe;
 pub mod devtools;

@@ -1,4 +1,4 @@
-//! The HTTP surface.
+//! The routes, and the handlers of those that belong to no other surface.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering;

@@ -1,4 +1,4 @@
-//! TODO
+//! Reads a request's JSON body within its limit, and turns a reply's body into a response.
 
 use std::collections::HashMap;
 use std::sync::Arc;

@@ -1,4 +1,4 @@
-//! TODO
+//! The MCP surface, over stdio and Streamable HTTP.
 
 pub mod server;
 pub mod tools;

@@ -1,4 +1,4 @@
-//! The MCP surface, over stdio and Streamable HTTP.
+//! Answers an MCP client's calls, and marks the page's own words in each reply as untrusted.
 
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;

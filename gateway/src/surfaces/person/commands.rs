@@ -1,4 +1,4 @@
-//! What only the person may do, from the terminal, the extension's popup or the dashboard.
+//! The person's commands, such as granting a site or stopping the agents. Each change is written to the audit log.
 
 use std::sync::Arc;
 
@@ -106,7 +106,7 @@ async fn change(gateway: &Arc<Gateway>, surface: &str, name: &str, request: Requ
             gateway.switch.saved().await
         }
         "resume" => stop::resume(gateway).await,
-        "answer" => gateway.asks.answer(&request.id, request.yes),
+        "answer" => gateway.questions.answer(&request.id, request.yes),
         "label" => {
             gateway
                 .browsers

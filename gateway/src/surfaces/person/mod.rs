@@ -1,4 +1,4 @@
-//! TODO
+//! What only the person may do or see, from the terminal, the extension's popup or the dashboard.
 
 pub mod commands;
 pub mod views;

@@ -41,7 +41,7 @@ pub fn status(gateway: &Gateway) -> Value {
         "misfit": gateway.browsers.misfit(),
         "grants": gateway.grants.rules(),
         "stopped": gateway.switch.stopped(),
-        "waiting": gateway.asks.list(),
+        "waiting": gateway.questions.list(),
     })
 }
 

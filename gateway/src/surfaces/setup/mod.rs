@@ -1,4 +1,4 @@
-//! TODO
+//! What joins `abb` to the rest of a person's machine: their AI clients, the skill, and starting at login.
 
 pub mod autostart;
 pub mod clients;

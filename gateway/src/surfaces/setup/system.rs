@@ -1,4 +1,4 @@
-//! What joins `abb` to the rest of a person's machine: their AI clients, the skill, and starting at login.
+//! What another program must be told in order to start this `abb`: its path and its environment.
 
 use std::path::PathBuf;
 

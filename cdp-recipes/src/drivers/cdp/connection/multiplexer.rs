@@ -16,7 +16,7 @@ use crate::base::error::{Error, Result};
 use crate::base::json::mend_surrogates;
 use crate::driver::failures::link_lost;
 use crate::drivers::cdp::connection::refusal::Refusal;
-use crate::drivers::cdp::share::effects::{Effect, Lane};
+use crate::drivers::cdp::share::effects::{Effect, UserId};
 use crate::drivers::cdp::share::tab::{Awaited, SharedTab};
 
 /// Commands that await a reply, over all tabs of one browser.
@@ -47,7 +47,7 @@ pub(crate) struct Address {
     pub(crate) session_id: Option<String>,
     /// Which user of a relayed tab this is.
     #[serde(skip)]
-    pub(crate) lane: Lane,
+    pub(crate) user: UserId,
 }
 
 #[derive(Serialize)]
@@ -78,13 +78,13 @@ pub(super) struct Routes {
     last_id: u64,
     pub(crate) pending: HashMap<u64, (Address, OnReply)>,
     pub(crate) listeners: HashMap<Address, Arc<dyn Listener>>,
-    last_lane: Lane,
+    last_user: UserId,
     /// The relayed tabs that are attached, and the replies that each awaits.
     pub(crate) relayed: HashMap<i64, (SharedTab, AwaitedReplies)>,
 }
 
 /// An event for a listener, to be handed over once the routes are unlocked.
-type Telling = (Address, &'static str, String);
+type QueuedEvent = (Address, &'static str, String);
 
 impl Routes {
     pub(crate) fn enqueue(
@@ -105,20 +105,20 @@ impl Routes {
         queue: &mpsc::Sender<String>,
         tab_id: Option<i64>,
         work: impl FnOnce(&mut SharedTab) -> T,
-    ) -> (Option<T>, Vec<Telling>) {
+    ) -> (Option<T>, Vec<QueuedEvent>) {
         let Some((tab, _)) = tab_id.and_then(|id| self.relayed.get_mut(&id)) else { return (None, Vec::new()) };
-        let (outcome, mut tellings) = (work(tab), Vec::new());
+        let (outcome, mut events) = (work(tab), Vec::new());
         for effect in std::mem::take(&mut tab.effects) {
             match effect {
                 Effect::Send(session_id, method, params) => {
-                    self.enqueue(queue, &Address { tab_id, session_id, lane: 0 }, &method, params);
+                    self.enqueue(queue, &Address { tab_id, session_id, user: 0 }, &method, params);
                 }
-                Effect::Tell(session_id, lane, method, params) => {
-                    tellings.push((Address { tab_id, session_id, lane }, method, params))
+                Effect::Tell(session_id, user, method, params) => {
+                    events.push((Address { tab_id, session_id, user }, method, params))
                 }
             }
         }
-        (Some(outcome), tellings)
+        (Some(outcome), events)
     }
 }
 
@@ -176,11 +176,11 @@ impl Connection {
     }
 
     fn join(&self, tab_id: i64, routes: &mut Routes) -> Session {
-        routes.last_lane += 1;
-        routes.relayed.entry(tab_id).or_default().0.join(routes.last_lane);
+        routes.last_user += 1;
+        routes.relayed.entry(tab_id).or_default().0.join(routes.last_user);
         Session {
             connection: self.clone(),
-            address: Address { tab_id: Some(tab_id), session_id: None, lane: routes.last_lane },
+            address: Address { tab_id: Some(tab_id), session_id: None, user: routes.last_user },
         }
     }
 
@@ -208,7 +208,7 @@ impl Connection {
         if let Some(id) = message.id {
             self.replied(id, message.error.map_or(Ok(message.result.map_or("null", RawValue::get)), Err));
         } else if let Some(method) = message.method {
-            let address = Address { tab_id: message.tab_id, session_id: message.session_id, lane: 0 };
+            let address = Address { tab_id: message.tab_id, session_id: message.session_id, user: 0 };
             self.happened(&address, method, message.params.map_or("{}", RawValue::get));
         }
     }
@@ -216,13 +216,13 @@ impl Connection {
     fn replied(&self, id: u64, reply: Result<&str, Refusal>) {
         let mut routes = self.routes();
         let awaited = routes.relayed.values_mut().find_map(|(_, awaited)| awaited.remove(&id));
-        let tellings = awaited.zip(reply.as_ref().ok()).map(|((address, awaited), result)| {
-            let note = |tab: &mut SharedTab| tab.replied(&address.session_id, address.lane, awaited, result);
+        let events = awaited.zip(reply.as_ref().ok()).map(|((address, awaited), result)| {
+            let note = |tab: &mut SharedTab| tab.replied(&address.session_id, address.user, awaited, result);
             routes.in_shared(&self.0.outgoing, address.tab_id, note).1
         });
         let pending = routes.pending.remove(&id);
         drop(routes);
-        self.tell_all(tellings.unwrap_or_default());
+        self.tell_all(events.unwrap_or_default());
         if let Some((_, on_reply)) = pending {
             (on_reply.then)(reply.map_err(on_reply.word));
         }
@@ -230,20 +230,20 @@ impl Connection {
 
     fn happened(&self, address: &Address, method: &str, params: &str) {
         let mut routes = self.routes();
-        let (lanes, tellings) =
+        let (users, events) =
             routes.in_shared(&self.0.outgoing, address.tab_id, |tab| tab.event(&address.session_id, method, params));
         if method == "Inspector.detached" && address.session_id.is_none() {
             address.tab_id.map(|id| routes.relayed.remove(&id));
         }
         drop(routes);
-        self.tell_all(tellings);
-        for lane in lanes.as_deref().unwrap_or(&[0]) {
-            self.tell(Address { lane: *lane, ..address.clone() }, method, params);
+        self.tell_all(events);
+        for user in users.as_deref().unwrap_or(&[0]) {
+            self.tell(Address { user: *user, ..address.clone() }, method, params);
         }
     }
 
-    pub(crate) fn tell_all(&self, tellings: Vec<Telling>) {
-        tellings.into_iter().for_each(|(address, method, params)| self.tell(address, method, &params));
+    pub(crate) fn tell_all(&self, events: Vec<QueuedEvent>) {
+        events.into_iter().for_each(|(address, method, params)| self.tell(address, method, &params));
     }
 
     fn tell(&self, address: Address, method: &str, params: &str) {
@@ -292,8 +292,7 @@ impl Session {
 #[cfg(test)]
 mod tests {
     use futures::channel::mpsc::unbounded;
-    use serde_json::Value;
-    use serde_json::json;
+    use serde_json::{Value, json};
 
     use super::*;
     use crate::base::error::Code;

@@ -72,13 +72,13 @@ impl Session {
 
     /// Ends this debugging session, whether or not the future is awaited. What it set is undone.
     pub fn detach(&self) -> impl Future<Output = ()> + Send + use<> {
-        let (connection, Address { tab_id, lane, .. }) = (&self.connection, &self.address);
+        let (connection, Address { tab_id, user, .. }) = (&self.connection, &self.address);
         let (sender, left) = oneshot::channel::<()>();
         let on_reply = OnReply { word: Refusal::classified, then: Box::new(move |_| drop(sender)) };
         // Under one lock, so that nobody joins a tab that the debugger is leaving.
         let (mut routes, queue, root) = (connection.routes(), &connection.0.outgoing, Address::default());
-        let (is_shared, tellings) =
-            routes.in_shared(queue, *tab_id, |tab| tab.is_used_beside(*lane).then(|| tab.leave(&None, *lane)));
+        let (is_shared, events) =
+            routes.in_shared(queue, *tab_id, |tab| tab.is_used_beside(*user).then(|| tab.leave(&None, *user)));
         let sent = match (tab_id, is_shared) {
             (None, _) => routes.enqueue(queue, &root, "Target.detachFromTarget", &self.address),
             (Some(id), Some(None)) => {
@@ -89,7 +89,7 @@ impl Session {
         };
         sent.filter(|_| !*connection.0.closed.borrow()).map(|id| routes.pending.insert(id, (root, on_reply)));
         drop(routes);
-        connection.tell_all(tellings);
+        connection.tell_all(events);
         async { drop(left.await) }
     }
 
@@ -121,8 +121,8 @@ impl Session {
             drop(routes);
             return then(Err(if *shared.closed.borrow() { link_lost() } else { full() }));
         }
-        let judge = |tab: &mut SharedTab| tab.command(&address.session_id, address.lane, method, params.get());
-        let (verdict, tellings) = routes.in_shared(&shared.outgoing, address.tab_id, judge);
+        let judge = |tab: &mut SharedTab| tab.command(&address.session_id, address.user, method, params.get());
+        let (verdict, events) = routes.in_shared(&shared.outgoing, address.tab_id, judge);
         let sent = match verdict.unwrap_or(Verdict::Pass) {
             Verdict::Pass => routes.enqueue(&shared.outgoing, address, method, params).ok_or_else(|| Err(full())),
             Verdict::Change(params) => {
@@ -144,7 +144,7 @@ impl Session {
             Err(outcome) => Some((then, outcome)),
         };
         drop(routes);
-        self.connection.tell_all(tellings);
+        self.connection.tell_all(events);
         if let Some((then, outcome)) = at_once {
             then(outcome);
         }

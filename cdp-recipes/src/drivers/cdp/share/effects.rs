@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-pub type Lane = u32;
+pub type UserId = u32;
 
 /// The session id of a frame or worker; None for the tab itself.
 pub type Key = Option<String>;
@@ -11,10 +11,10 @@ pub type Key = Option<String>;
 pub enum Effect {
     /// To the browser, ahead of the command in hand. Nobody awaits its reply.
     Send(Key, String, Value),
-    Tell(Key, Lane, &'static str, String),
+    Tell(Key, UserId, &'static str, String),
 }
 
-/// What becomes of a lane's command.
+/// What becomes of a user's command.
 #[derive(Debug, PartialEq)]
 pub enum Verdict {
     Pass,
@@ -33,8 +33,8 @@ impl Out<'_> {
         self.1.push(Effect::Send(self.0.clone(), method.into(), params));
     }
 
-    pub(crate) fn tell(&mut self, lane: Lane, method: &'static str, params: impl ToString) {
-        self.1.push(Effect::Tell(self.0.clone(), lane, method, params.to_string()));
+    pub(crate) fn tell(&mut self, user: UserId, method: &'static str, params: impl ToString) {
+        self.1.push(Effect::Tell(self.0.clone(), user, method, params.to_string()));
     }
 }
 

@@ -1,11 +1,11 @@
-//! Passes a paused request from lane to lane, as the browser does from session to session.
+//! Passes a paused request from user to user, as the browser does from session to session.
 
 use std::collections::{BTreeMap, HashMap, VecDeque};
 
 use regex::Regex;
 use serde_json::{Value, json};
 
-use crate::drivers::cdp::share::effects::{Lane, Out, Verdict};
+use crate::drivers::cdp::share::effects::{Out, UserId, Verdict};
 
 /// Past this, a request goes on unasked.
 const MAX_PAUSED: usize = 10_000;
@@ -13,10 +13,10 @@ const MAX_ANSWERS_WANTED: usize = 1000;
 
 #[derive(Default)]
 pub struct Interceptors {
-    lanes: BTreeMap<Lane, Interest>,
+    users: BTreeMap<UserId, Interest>,
     paused: HashMap<String, Paused>,
-    /// Requests whose answer a lane asked to see, whatever its patterns.
-    answers_wanted: VecDeque<(String, Lane)>,
+    /// Requests whose answer a user asked to see, whatever its patterns.
+    answers_wanted: VecDeque<(String, UserId)>,
 }
 
 struct Interest {
@@ -28,7 +28,7 @@ struct Paused {
     event: Value,
     is_login: bool,
     /// The first one has it now.
-    lanes: VecDeque<Lane>,
+    users: VecDeque<UserId>,
     /// The parameters that will send it on.
     onward: Value,
 }
@@ -72,18 +72,18 @@ impl Interest {
 }
 
 impl Interceptors {
-    pub(super) fn command(&mut self, lane: Lane, verb: &str, params: Value, out: &mut Out) -> Verdict {
+    pub(super) fn command(&mut self, user: UserId, verb: &str, params: Value, out: &mut Out) -> Verdict {
         if verb == "enable" {
-            self.lanes.insert(lane, Interest::of(&params));
+            self.users.insert(user, Interest::of(&params));
             return Verdict::Change(self.union());
         }
         if verb == "disable" {
-            self.leave(lane, out);
+            self.leave(user, out);
             return Verdict::Done;
         }
         let id = params["requestId"].as_str().unwrap_or_default().to_owned();
-        let Some(paused) = self.paused.get_mut(&id).filter(|paused| paused.lanes.front() == Some(&lane)) else {
-            // A lane may fail a request after the browser has refused its first command.
+        let Some(paused) = self.paused.get_mut(&id).filter(|paused| paused.users.front() == Some(&user)) else {
+            // A user may fail a request after the browser has refused its first command.
             return if self.paused.contains_key(&id) {
                 Verdict::Refuse("Invalid InterceptionId.".into())
             } else {
@@ -101,10 +101,10 @@ impl Interceptors {
         }
         if params["interceptResponse"] == true {
             self.answers_wanted.truncate(MAX_ANSWERS_WANTED);
-            self.answers_wanted.push_front((id.clone(), lane));
+            self.answers_wanted.push_front((id.clone(), user));
         }
         paused.change(params);
-        paused.lanes.pop_front();
+        paused.users.pop_front();
         if paused.offer(out) {
             return Verdict::Done;
         }
@@ -114,18 +114,18 @@ impl Interceptors {
     pub(super) fn paused(&mut self, method: &str, event: Value, out: &mut Out) {
         let (id, is_login) =
             (event["requestId"].as_str().unwrap_or_default().to_owned(), method == "Fetch.authRequired");
-        let wants = |lane: Lane, interest: &Interest| match is_login {
+        let wants = |user: UserId, interest: &Interest| match is_login {
             true => interest.handles_logins,
             false => {
-                self.lanes.len() == 1
+                self.users.len() == 1
                     || interest.covers(&event)
-                    || (is_answer(&event) && self.answers_wanted.contains(&(id.clone(), lane)))
+                    || (is_answer(&event) && self.answers_wanted.contains(&(id.clone(), user)))
             }
         };
-        let lanes =
-            self.lanes.iter().filter(|(lane, interest)| self.paused.len() < MAX_PAUSED && wants(**lane, interest));
+        let users =
+            self.users.iter().filter(|(user, interest)| self.paused.len() < MAX_PAUSED && wants(**user, interest));
         let paused = Paused {
-            lanes: lanes.map(|(lane, _)| *lane).collect(),
+            users: users.map(|(user, _)| *user).collect(),
             onward: json!({ "requestId": id }),
             event,
             is_login,
@@ -135,16 +135,16 @@ impl Interceptors {
         }
     }
 
-    pub(super) fn leave(&mut self, lane: Lane, out: &mut Out) {
-        if self.lanes.remove(&lane).is_none() {
+    pub(super) fn leave(&mut self, user: UserId, out: &mut Out) {
+        if self.users.remove(&user).is_none() {
             return;
         }
         self.paused.retain(|_, paused| {
-            let had_it = paused.lanes.front() == Some(&lane);
-            paused.lanes.retain(|other| *other != lane);
+            let had_it = paused.users.front() == Some(&user);
+            paused.users.retain(|other| *other != user);
             !had_it || paused.offer_or_release(out)
         });
-        match self.lanes.is_empty() {
+        match self.users.is_empty() {
             true => out.send("Fetch.disable", json!({})),
             false => out.send("Fetch.enable", self.union()),
         }
@@ -152,13 +152,13 @@ impl Interceptors {
 
     fn union(&self) -> Value {
         let patterns: Vec<_> =
-            self.lanes.values().flat_map(|interest| &interest.patterns).map(|(_, pattern)| pattern).collect();
-        json!({ "patterns": patterns, "handleAuthRequests": self.lanes.values().any(|interest| interest.handles_logins) })
+            self.users.values().flat_map(|interest| &interest.patterns).map(|(_, pattern)| pattern).collect();
+        json!({ "patterns": patterns, "handleAuthRequests": self.users.values().any(|interest| interest.handles_logins) })
     }
 }
 
 impl Paused {
-    /// The next lane sees the request as this one left it.
+    /// The next user sees the request as this one left it.
     fn change(&mut self, params: Value) {
         let Value::Object(changes) = params else { return };
         for (key, value) in changes {
@@ -174,10 +174,10 @@ impl Paused {
         }
     }
 
-    /// False where no lane is left.
+    /// False where no user is left.
     fn offer(&self, out: &mut Out) -> bool {
         let method = if self.is_login { "Fetch.authRequired" } else { "Fetch.requestPaused" };
-        self.lanes.front().map(|lane| out.tell(*lane, method, &self.event)).is_some()
+        self.users.front().map(|user| out.tell(*user, method, &self.event)).is_some()
     }
 
     fn offer_or_release(&self, out: &mut Out) -> bool {

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::drivers::cdp::share::effects::{Lane, Out, Verdict, parse};
+use crate::drivers::cdp::share::effects::{Out, UserId, Verdict, parse};
 
 const SCREENCAST: &str = "Page.startScreencast";
 
@@ -42,27 +42,27 @@ const UNTHROTTLED: &str = r#"{"offline":false,"latency":0,"downloadThroughput":-
 
 /// The latest last.
 #[derive(Default)]
-pub struct Settings(Vec<Wish>);
+pub struct Settings(Vec<Choice>);
 
-struct Wish {
-    lane: Lane,
+struct Choice {
+    user: UserId,
     method: &'static str,
     params: Value,
 }
 
 impl Settings {
-    pub(super) fn command(&mut self, lane: Lane, method: &str, params: &str, out: &mut Out) -> Verdict {
+    pub(super) fn command(&mut self, user: UserId, method: &str, params: &str, out: &mut Out) -> Verdict {
         let Some(&(setter, undoer, undo)) = UNDO.iter().find(|row| row.0 == method || row.1 == Some(method)) else {
             return Verdict::Pass;
         };
         let params = parse(params);
         if undoer.map_or_else(|| params == parse(undo), |undoer| undoer == method) {
-            return if self.take_back(lane, setter, out) { Verdict::Done } else { Verdict::Pass };
+            return if self.take_back(user, setter, out) { Verdict::Done } else { Verdict::Pass };
         }
         let was_set = self.ruling(setter).is_some();
-        self.0.retain(|wish| (wish.lane, wish.method) != (lane, setter));
-        self.0.push(Wish { lane, method: setter, params });
-        if self.ruling(setter).is_some_and(|ruling| ruling.lane != lane) {
+        self.0.retain(|request| (request.user, request.method) != (user, setter));
+        self.0.push(Choice { user, method: setter, params });
+        if self.ruling(setter).is_some_and(|ruling| ruling.user != user) {
             return Verdict::Done;
         }
         if was_set {
@@ -71,17 +71,17 @@ impl Settings {
         Verdict::Pass
     }
 
-    pub(super) fn leave(&mut self, lane: Lane, out: &mut Out) {
+    pub(super) fn leave(&mut self, user: UserId, out: &mut Out) {
         for &(setter, undoer, undo) in UNDO {
-            let had = self.0.iter().any(|wish| (wish.lane, wish.method) == (lane, setter));
-            if had && !self.take_back(lane, setter, out) {
+            let had = self.0.iter().any(|request| (request.user, request.method) == (user, setter));
+            if had && !self.take_back(user, setter, out) {
                 out.send(undoer.unwrap_or(setter), parse(undo));
             }
         }
     }
 
     /// For the events that a setting brings about.
-    pub(super) fn hearers(&self, event: &str) -> Option<Vec<Lane>> {
+    pub(super) fn hearers(&self, event: &str) -> Option<Vec<UserId>> {
         let setter = match event {
             "Page.lifecycleEvent" => "Page.setLifecycleEventsEnabled",
             "Page.fileChooserOpened" => "Page.setInterceptFileChooserDialog",
@@ -89,19 +89,19 @@ impl Settings {
             "Input.dragIntercepted" => "Input.setInterceptDrags",
             _ => return None,
         };
-        Some(self.0.iter().filter(|wish| wish.method == setter).map(|wish| wish.lane).collect())
+        Some(self.0.iter().filter(|request| request.method == setter).map(|request| request.user).collect())
     }
 
     /// A screencast that only keeps the tab awake gives way to one whose frames are wanted.
-    fn ruling(&self, setter: &str) -> Option<&Wish> {
-        let wishes = self.0.iter().rev().filter(|wish| wish.method == setter);
-        wishes.min_by_key(|wish| wish.params["everyNthFrame"].as_u64().unwrap_or(1))
+    fn ruling(&self, setter: &str) -> Option<&Choice> {
+        let requested = self.0.iter().rev().filter(|request| request.method == setter);
+        requested.min_by_key(|request| request.params["everyNthFrame"].as_u64().unwrap_or(1))
     }
 
-    /// True if another lane's wish now holds.
-    fn take_back(&mut self, lane: Lane, setter: &str, out: &mut Out) -> bool {
-        let ruled = self.ruling(setter).is_some_and(|ruling| ruling.lane == lane);
-        self.0.retain(|wish| (wish.lane, wish.method) != (lane, setter));
+    /// True if another user's setting now holds.
+    fn take_back(&mut self, user: UserId, setter: &str, out: &mut Out) -> bool {
+        let ruled = self.ruling(setter).is_some_and(|ruling| ruling.user == user);
+        self.0.retain(|request| (request.user, request.method) != (user, setter));
         let Some(next) = self.ruling(setter) else { return false };
         if ruled {
             make_way(setter, out);

@@ -8,14 +8,14 @@ const TAB: &Key = &None;
 
 fn shared() -> SharedTab {
     let mut tab = SharedTab::default();
-    (1..=3).for_each(|lane| tab.join(lane));
+    (1..=3).for_each(|user| tab.join(user));
     tab
 }
 
 fn effects(tab: &mut SharedTab) -> Vec<String> {
     let line = |effect| match effect {
         Effect::Send(_, method, params) => format!("{method} {params}"),
-        Effect::Tell(_, lane, method, _) => format!("{lane} hears {method}"),
+        Effect::Tell(_, user, method, _) => format!("{user} hears {method}"),
     };
     tab.effects.drain(..).map(line).collect()
 }
@@ -39,8 +39,8 @@ fn a_later_lane_is_told_the_contexts_that_still_live() {
 #[test]
 fn a_frame_starts_once_every_lane_that_held_it_has_let_go_or_left() {
     let (mut tab, frame) = (shared(), Some("f".to_owned()));
-    for lane in [1, 2] {
-        tab.command(TAB, lane, "Target.setAutoAttach", r#"{"autoAttach":true,"waitForDebuggerOnStart":true}"#);
+    for user in [1, 2] {
+        tab.command(TAB, user, "Target.setAutoAttach", r#"{"autoAttach":true,"waitForDebuggerOnStart":true}"#);
     }
     tab.event(TAB, "Target.attachedToTarget", r#"{"sessionId":"f","waitingForDebugger":true}"#);
     assert_eq!(tab.command(&frame, 1, "Runtime.runIfWaitingForDebugger", "{}"), Verdict::Done);
@@ -52,8 +52,8 @@ fn a_frame_starts_once_every_lane_that_held_it_has_let_go_or_left() {
 #[test]
 fn a_request_goes_through_each_lane_that_wants_it_and_keeps_their_changes() {
     let mut tab = shared();
-    for (lane, pattern) in [(1, "*/a\\?*"), (2, "*.css"), (3, "*")] {
-        tab.command(TAB, lane, "Fetch.enable", &json!({ "patterns": [{ "urlPattern": pattern }] }).to_string());
+    for (user, pattern) in [(1, "*/a\\?*"), (2, "*.css"), (3, "*")] {
+        tab.command(TAB, user, "Fetch.enable", &json!({ "patterns": [{ "urlPattern": pattern }] }).to_string());
     }
     tab.event(TAB, "Fetch.requestPaused", r#"{"requestId":"r","request":{"url":"http://h/a?b"}}"#);
     assert!(matches!(tab.command(TAB, 3, "Fetch.failRequest", r#"{"requestId":"r"}"#), Verdict::Refuse(_)));
@@ -72,14 +72,14 @@ proptest! {
     #[test]
     fn the_browser_holds_the_latest_wish_of_a_lane_that_is_still_there(steps in prop::collection::vec((1..=3u32, 0..4usize), 0..20)) {
         const METHOD: &str = "Emulation.setTimezoneOverride";
-        let (mut tab, mut browser, mut wishes) = (shared(), json!(""), Vec::new());
-        for (lane, step) in steps {
-            wishes.retain(|(own, _)| *own != lane);
+        let (mut tab, mut browser, mut requested) = (shared(), json!(""), Vec::new());
+        for (user, step) in steps {
+            requested.retain(|(own, _)| *own != user);
             let zone = ["", "Asia/Tokyo", "UTC"].get(step);
-            let verdict = zone.map(|zone| tab.command(TAB, lane, METHOD, &json!({ "timezoneId": zone }).to_string()));
+            let verdict = zone.map(|zone| tab.command(TAB, user, METHOD, &json!({ "timezoneId": zone }).to_string()));
             if zone.is_none() {
-                tab.leave(TAB, lane);
-                tab.join(lane);
+                tab.leave(TAB, user);
+                tab.join(user);
             }
             for effect in tab.effects.drain(..) {
                 let Effect::Send(_, _, mut params) = effect else { unreachable!() };
@@ -88,8 +88,8 @@ proptest! {
             if verdict == Some(Verdict::Pass) {
                 browser = json!(zone);
             }
-            wishes.extend(zone.filter(|zone| !zone.is_empty()).map(|zone| (lane, *zone)));
-            prop_assert_eq!(&browser, wishes.last().map_or("", |(_, zone)| zone));
+            requested.extend(zone.filter(|zone| !zone.is_empty()).map(|zone| (user, *zone)));
+            prop_assert_eq!(&browser, requested.last().map_or("", |(_, zone)| zone));
         }
     }
 }
@@ -100,7 +100,7 @@ fn an_event_of_the_wrong_shape_is_harmless() {
     tab.join(1);
     for params in [r#"{"context":5}"#, r#"{"context":[]}"#, "[]", "7"] {
         for method in ["Runtime.executionContextCreated", "Runtime.executionContextDestroyed"] {
-            assert!(tab.event(&None, method, params).iter().all(|lane| *lane == 1));
+            assert!(tab.event(&None, method, params).iter().all(|user| *user == 1));
         }
     }
 }

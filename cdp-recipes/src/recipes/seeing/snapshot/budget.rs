@@ -10,18 +10,18 @@ const NOTICE_TOKENS: usize = 30;
 pub fn tokens(text: &str) -> usize {
     let mut tenths = 0;
     let mut last = '\n';
-    for sign in text.chars() {
-        tenths += match sign {
+    for ch in text.chars() {
+        tenths += match ch {
             'a'..='z' if last.is_ascii_alphabetic() => 1,
             'A'..='Z' if last.is_ascii_uppercase() => 4,
             '0'..='9' if last.is_ascii_digit() => 4,
             '0'..='9' if last == ' ' => 20,
             ' ' if last != '\n' => 0,
-            _ if sign.is_ascii_punctuation() && last.is_ascii_punctuation() => 5,
-            _ if sign.is_ascii() => 9,
-            _ => [0, 0, 6, 11, 28][sign.len_utf8()],
+            _ if ch.is_ascii_punctuation() && last.is_ascii_punctuation() => 5,
+            _ if ch.is_ascii() => 9,
+            _ => [0, 0, 6, 11, 28][ch.len_utf8()],
         };
-        last = sign;
+        last = ch;
     }
     tenths / 10 + 1
 }

@@ -1,4 +1,4 @@
-//! TODO
+//! The page as a tree of roles, names and refs: walked, rendered, compared with the last one, and cut to a budget.
 
 pub mod budget;
 pub mod diff;

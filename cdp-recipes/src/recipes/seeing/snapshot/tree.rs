@@ -32,7 +32,7 @@ pub enum Marks {
     Query(Value),
 }
 
-/// The `Row` of `js/walk.js`.
+/// The `Row` of `js/element/walk.js`.
 #[derive(Deserialize)]
 struct Row(usize, String, String, u64, String, String, Option<[f64; 4]>, bool);
 

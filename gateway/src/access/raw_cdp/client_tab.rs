@@ -1,4 +1,4 @@
-//! TODO
+//! A tab as one client sees it. While this lasts, the debugger stays in the tab.
 
 use std::sync::Arc;
 
@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use tokio::time::Instant;
 
 use crate::access::grant::Access;
-use crate::access::raw_cdp::session::Attachment;
+use crate::access::raw_cdp::session::OwnSession;
 use crate::state::tabs::chosen::Chosen;
 
 /// Beside the tab that its address names, and the popups of those that it sees.
@@ -21,7 +21,7 @@ pub enum Scope {
     Granted,
 }
 
-pub struct SeenTab {
+pub struct ClientTab {
     pub chosen: Chosen,
     /// The browser's `TargetInfo`, less what may not be told.
     pub info: Value,
@@ -34,7 +34,7 @@ pub struct SeenTab {
     pub claimed_for: Option<String>,
 }
 
-impl Drop for SeenTab {
+impl Drop for ClientTab {
     fn drop(&mut self) {
         let is_last = Arc::strong_count(&self.hold) <= 2;
         if let Some(agent) = self.claimed_for.as_ref().filter(|_| is_last) {
@@ -43,13 +43,13 @@ impl Drop for SeenTab {
     }
 }
 
-impl SeenTab {
+impl ClientTab {
     /// Fails for a tab that does not answer: a client would wait for it for ever.
-    pub async fn join(access: &Arc<Access>, chosen: Chosen) -> Result<(Self, Attachment)> {
+    pub async fn join(access: &Arc<Access>, chosen: Chosen) -> Result<(Self, OwnSession)> {
         let hold = chosen.tab.hold();
         access.raw_page(&chosen).await?;
         let _ = access.unmark(&chosen).await;
-        let attachment = Attachment::to(&chosen).await?;
+        let attachment = OwnSession::to(&chosen).await?;
         let told: Value = attachment.call("Target.getTargetInfo", json!({})).await?;
         let [id, url, title, context] =
             ["targetId", "url", "title", "browserContextId"].map(|key| told["targetInfo"][key].clone());
@@ -59,7 +59,7 @@ impl SeenTab {
         Ok((tab, attachment))
     }
 
-    pub async fn join_named(access: &Arc<Access>, chosen: Chosen) -> Result<(Self, Attachment)> {
+    pub async fn join_named(access: &Arc<Access>, chosen: Chosen) -> Result<(Self, OwnSession)> {
         chosen.tab.visit(access.agent(), true)?;
         let (mut tab, attachment) = Self::join(access, chosen).await?;
         if tab.chosen.tab.owner().is_none() {
