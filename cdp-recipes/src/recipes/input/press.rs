@@ -78,7 +78,7 @@ pub async fn press_keys(cx: &Context, frame: &Frame, strokes: &[Stroke]) -> Resu
     Ok(focus)
 }
 
-/// [`strike`] for one chord.
+/// [`press_keys`] for one chord.
 pub async fn press_chord(cx: &Context, frame: &Frame, chord: &str) -> Result<()> {
     press_keys(cx, frame, &[Stroke::parse(chord, is_mac(cx, chord).await?)?]).await.map(drop)
 }
