@@ -1,4 +1,4 @@
-// Keeps the link to the gateway up, and carries the popup's wishes over it.
+// Keeps the link to the gateway up, and carries the popup's commands over it.
 import { showState } from './badge.js';
 import { answer, detachAll, forwardEvents, wantStop } from './forward.js';
 import { openLink } from './link.js';
@@ -49,7 +49,7 @@ async function stayConnected() {
   }
 }
 
-/** Gives the gateway's reply, or null without a gateway. @param {{command: string, request: object}} wish */
+/** Gives the gateway's reply, or null without a gateway. @param {{command: string, request: object}} message */
 async function forThePerson({ command, request }) {
   if (command === 'pause') await wantStop();
   if (command === 'resume') await chrome.storage.local.remove('stopWanted');
@@ -59,9 +59,9 @@ async function forThePerson({ command, request }) {
   return new Promise((resolve) => unanswered.set(id, resolve));
 }
 
-chrome.runtime.onMessage.addListener((wish, sender, respond) => {
+chrome.runtime.onMessage.addListener((message, sender, respond) => {
   if (sender.origin !== location.origin) return false;
-  forThePerson(wish).then(respond);
+  forThePerson(message).then(respond);
   return true;
 });
 addEventListener('error', ({ message }) => send({ method: 'failed', params: { message } }));

@@ -25,7 +25,7 @@ jobs:
       - uses: actions/upload-artifact@v4
         with:
           name: ${{ matrix.target }}
-          path: target/dist/*.tar.gz
+          path: target/archives/*.tar.gz
           if-no-files-found: error
 
   publish:

@@ -13,7 +13,6 @@ use crate::state::browsers::browser::Browser;
 use crate::state::browsers::link::Listing;
 use crate::state::gateway::Gateway;
 use crate::state::tabs::chosen::Chosen;
-use crate::surfaces::protocol::PERSON;
 
 /// Which tabs an action may touch.
 #[derive(Clone, Copy, PartialEq)]
@@ -122,7 +121,7 @@ impl Access {
             grant.map_err(|refusal| offered(&chosen.browser, refusal))?;
         }
         chosen.tab.visit(self.agent(), self.writes)?;
-        if self.agent() != PERSON {
+        if !self.caller.is_person() {
             chosen.browser.last_work.send_replace(Some(Instant::now()));
             // Reading another's tab does not move an agent to that browser.
             if chosen.tab.belongs_to(self.agent()) || self.gateway.agents.last_browser(self.agent()).is_none() {

@@ -143,6 +143,10 @@ impl Caller {
         Self { named: Some(PERSON.into()), surface: "gateway", working_folder: None, any_path: false, transfer: None }
     }
 
+    pub fn is_person(&self) -> bool {
+        self.agent() == PERSON
+    }
+
     pub fn agent(&self) -> &str {
         self.named.as_deref().unwrap_or("default")
     }
