@@ -231,9 +231,9 @@ async fn an_idle_gateway_exits() {
 
 #[tokio::test(flavor = "multi_thread", worker_threads = 1)]
 async fn a_short_soak() {
-    let report = soak::run(1, 700, 7).await;
+    let report = soak::run(1, 700, 9).await;
     assert!(
-        report.rings.0 > 200 && report.faults.values().sum::<usize>() >= 5,
+        report.rings.0 > 200 && report.faults.values().sum::<usize>() >= 7,
         "{:?} {:?}",
         report.rings,
         report.faults

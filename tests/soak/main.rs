@@ -39,6 +39,7 @@ async fn run(seed: u64, actions: usize) {
     let (report, ..) =
         tokio::join!(soak::run(seed, actions, actions / 200), idle(Link::Port), idle(Link::Relay), prompt);
     println!("seed {seed}, {:.0?}\noutcomes: {:?}\nfaults: {:?}", began.elapsed(), report.outcomes, report.faults);
+    println!("short deadlines ran out in: {:?}", report.steps);
     println!(
         "rings: {} acknowledged, each once and in its own tab; {} unknown, none twice",
         report.rings.0, report.rings.1

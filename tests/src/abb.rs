@@ -135,11 +135,16 @@ impl Abb {
         crate::megabytes_of(&self.published()["pid"].to_string(), field)
     }
 
+    pub fn signal(&self, signal: Signal) -> Pid {
+        let pid = Pid::from_raw(self.published()["pid"].as_i64().unwrap() as i32).unwrap();
+        kill_process(pid, signal).unwrap();
+        pid
+    }
+
     /// Leaves it no chance to tidy up.
     pub async fn kill(&self) {
-        let pid = Pid::from_raw(self.published()["pid"].as_i64().unwrap() as i32).unwrap();
         let lock = std::fs::File::open(self.home().join("gateway.lock")).unwrap();
-        kill_process(pid, Signal::KILL).unwrap();
+        let pid = self.signal(Signal::KILL);
         eventually("the gateway is gone", async || {
             (lock.try_lock().is_ok() || self.published()["pid"] != pid.as_raw_pid()).then_some(())
         })

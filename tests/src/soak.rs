@@ -1,5 +1,5 @@
 //! Eight agents ring a till over both links while tabs, the worker, the link and the gateway are broken.
-//! The server's ledger then says what really happened.
+//! Some calls get too little time, and a second gateway reads their tabs. The server's ledger then says what really happened.
 
 use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, HashMap};
@@ -10,12 +10,15 @@ use futures::future::join_all;
 use reqwest::Method;
 use serde_json::{Value, json};
 
-use crate::{Browser, Cable, Link, Rig, text};
+use crate::{Abb, Browser, Cable, Link, Rig, text};
 
 const AGENTS: usize = 8;
 /// A tab's log of requests grows up to its limit, which would pass for a leak.
 const ROUNDS_A_LOG: usize = 50;
-const FAULTS: [&str; 7] = ["close", "freeze", "crash", "hang", "worker", "link", "gateway"];
+const FAULTS: [&str; 9] =
+    ["deadline", "second gateway", "close", "freeze", "crash", "hang", "worker", "link", "gateway"];
+/// In ms. From less than any step takes to more than most calls do, so that each step is at times the last.
+const SHORT_DEADLINES: [u64; 16] = [1, 2, 3, 4, 6, 8, 11, 16, 22, 32, 45, 64, 90, 128, 180, 256];
 /// What an agent may meet. Any other code fails the run.
 const EXPECTED: &[&str] = &[
     "tab_gone",
@@ -34,6 +37,8 @@ const EXPECTED: &[&str] = &[
 pub struct Report {
     pub outcomes: BTreeMap<String, usize>,
     pub faults: BTreeMap<&'static str, usize>,
+    /// The steps in which the short deadlines ran out.
+    pub steps: BTreeMap<String, usize>,
     /// Rings that were acknowledged, and those of which that was said to be unknown.
     pub rings: (usize, usize),
     /// Of the gateway, after each action that was acknowledged.
@@ -49,6 +54,10 @@ struct Ring {
 struct Soak<'a> {
     rig: &'a Rig,
     browsers: [&'a Browser; 2],
+    /// On the browser that is linked by port.
+    second_gateway: Abb,
+    /// For the next calls.
+    deadlines: RefCell<Vec<u64>>,
     actions: usize,
     done: Cell<usize>,
     rings: RefCell<Vec<Ring>>,
@@ -64,8 +73,21 @@ pub async fn run(seed: u64, actions: usize, faults: usize) -> Report {
     rig.abb.cli(&["allow", "*.localhost"]).await;
     rig.abb.cli(&["label", "side1", "--browser", text(&rig.abb.status().await["browsers"][1]["id"])]).await;
 
-    let (done, rings, report) = Default::default();
-    let soak = Soak { rig: &rig, browsers: [&rig.browser, &second.browser], actions, done, rings, report };
+    let second_gateway = Abb::new("");
+    second_gateway.cli(&["connect", &format!("ws://127.0.0.1:{}{}", second.browser.port, second.browser.path)]).await;
+    second_gateway.cli(&["allow", "*.localhost"]).await;
+
+    let (deadlines, done, rings, report) = Default::default();
+    let soak = Soak {
+        rig: &rig,
+        browsers: [&rig.browser, &second.browser],
+        second_gateway,
+        deadlines,
+        actions,
+        done,
+        rings,
+        report,
+    };
     let mut rng = Rng::with_seed(seed);
     let agents: Vec<_> = (0..AGENTS).map(|nth| soak.work(nth, rng.fork())).collect();
     tokio::join!(join_all(agents), soak.break_things(&cable, faults, rng));
@@ -80,8 +102,9 @@ pub async fn run(seed: u64, actions: usize, faults: usize) -> Report {
 }
 
 impl Soak<'_> {
-    async fn call(&self, agent: &str, action: &str, request: Value) -> Value {
-        let abb = &self.rig.abb;
+    async fn call(&self, agent: &str, action: &str, mut request: Value) -> Value {
+        let (abb, deadline) = (&self.rig.abb, self.deadlines.borrow_mut().pop());
+        request["timeoutMs"] = deadline.into();
         let post = abb.request(Method::POST, action).header("X-ABB-Agent", agent).json(&request);
         let body = match async { post.send().await?.json::<Value>().await }.await {
             Ok(body) => body,
@@ -94,7 +117,10 @@ impl Soak<'_> {
         let outcome = body["error"].as_str().unwrap_or("ok");
         assert!(outcome == "ok" || EXPECTED.contains(&outcome), "{agent} {action} {request}: {body}");
         let mut report = self.report.borrow_mut();
-        *report.outcomes.entry(outcome.into()).or_default() += 1;
+        match deadline.filter(|_| outcome == "timeout") {
+            Some(_) => *report.steps.entry(body["during"].as_str().expect("a step").into()).or_default() += 1,
+            None => *report.outcomes.entry(outcome.into()).or_default() += 1,
+        }
         if outcome == "ok" {
             self.done.set(self.done.get() + 1);
             report.megabytes.extend(abb.megabytes("VmRSS:"));
@@ -171,6 +197,15 @@ impl Soak<'_> {
             let (fault, victim) = (FAULTS[FAULTS.len() - 1 - nth % FAULTS.len()], rng.usize(..AGENTS));
             let (cdp, part) = (&self.browsers[victim % 2].cdp, format!("?agent{victim}-"));
             let happened = match fault {
+                "deadline" => {
+                    self.deadlines.borrow_mut().extend(SHORT_DEADLINES);
+                    rng.shuffle(&mut self.deadlines.borrow_mut());
+                    true
+                }
+                "second gateway" => {
+                    let read = json!({ "match": format!("?agent{}-", victim | 1) });
+                    self.second_gateway.call_as("other", "snapshot", read).await.1["ok"] == true
+                }
                 "close" => cdp.inflict(&part, "Target.closeTarget", Value::Null).await,
                 "freeze" => cdp.inflict(&part, "Page.setWebLifecycleState", json!({ "state": "frozen" })).await,
                 "crash" => cdp.inflict(&part, "Page.crash", json!({})).await,

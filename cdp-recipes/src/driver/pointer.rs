@@ -24,7 +24,7 @@ pub enum Pointer {
 }
 
 impl Pointer {
-    /// As `js/synthetic.js` takes it.
+    /// As `js/recipes/input/synthetic.js` takes it.
     pub fn for_page(&self) -> Value {
         match *self {
             Self::Move(Point { x, y }) => json!({ "kind": "move", "x": x, "y": y }),

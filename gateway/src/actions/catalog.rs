@@ -29,7 +29,10 @@ pub static ACTIONS: LazyLock<Vec<Action>> = LazyLock::new(|| {
 
 #[cfg(test)]
 mod tests {
+    use serde_json::Value;
+
     use super::*;
+    use crate::pipeline::validate;
 
     #[test]
     fn every_declaration_is_whole() {

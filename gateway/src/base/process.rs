@@ -5,7 +5,6 @@ use std::process::Command;
 use std::sync::LazyLock;
 
 use cdp_recipes::{Code, Result};
-use rustix::process::{Resource, getrlimit, setrlimit};
 
 /// On Unix the child leaves the terminal's group by `own_group`, or else by making a session of its own.
 pub fn detach(command: &mut Command, own_group: bool) -> &mut Command {
@@ -62,6 +61,7 @@ pub fn program() -> Result<&'static Path> {
 pub fn raise_open_file_limit() {
     #[cfg(unix)]
     {
+        use rustix::process::{Resource, getrlimit, setrlimit};
         // The most that macOS allows.
         const WANTED: u64 = 10_240;
         let mut limit = getrlimit(Resource::Nofile);

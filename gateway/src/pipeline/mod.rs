@@ -10,6 +10,8 @@ pub mod facts;
 pub mod on_page;
 pub mod run;
 pub mod schema;
+#[cfg(test)]
+mod tests;
 pub mod text;
 pub mod validate;
 pub mod work;

@@ -241,3 +241,37 @@ pub fn as_markdown() -> String {
     };
     format!("| Domain | Methods | Class |\n|---|---|---|\n{}", TABLE.iter().map(row).collect::<String>())
 }
+
+#[cfg(test)]
+mod tests {
+    use std::collections::HashSet;
+
+    use super::*;
+
+    #[test]
+    fn each_method_has_one_class() {
+        let mut seen = HashSet::new();
+        for (domain, methods, class) in TABLE {
+            for method in methods.split(' ').map(|name| format!("{domain}.{name}")) {
+                assert!(class_of(&method) == *class && seen.insert(method.clone()), "{method}");
+            }
+        }
+    }
+
+    #[test]
+    fn what_is_unknown_or_reaches_the_whole_browser_is_refused() {
+        let unknown = ["", "Page", "Page.", "page.navigate", "Page.navigate ", "Page.notYetInvented"];
+        for method in unknown.into_iter().chain(["Browser.crash", "Target.exposeDevToolsProtocol", "Tracing.start"]) {
+            assert!(matches!(class_of(method), Refused(_)), "{method}");
+        }
+    }
+
+    #[test]
+    fn what_reads_or_drives_a_page_is_filtered() {
+        for method in
+            ["Runtime.evaluate", "Page.navigate", "Page.captureScreenshot", "Input.insertText", "Network.getCookies"]
+        {
+            assert!(matches!(class_of(method), Filtered(_)), "{method}");
+        }
+    }
+}

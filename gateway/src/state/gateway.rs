@@ -34,7 +34,6 @@ pub struct Gateway {
     pub tabs: Tabs,
     pub audit: Audit,
     pub transfers: Transfers,
-
     pub agents: Agents,
     pub recorder: Recorder,
     pub switch: Switch,
@@ -65,7 +64,6 @@ impl Gateway {
             tabs: Tabs::load(&home)?,
             audit: Audit::open(&home)?,
             transfers: Transfers::default(),
-
             agents: Agents::default(),
             recorder: Recorder::default(),
             switch: Switch::load(&home)?,

@@ -3,7 +3,7 @@
 import { Refusal, allElements, boxOf, closestOf } from '../../base/dom.js';
 import { handleOf, isFileInput, resolve } from '../../element/locate.js';
 import { stopWatchingInput, watchInput } from '../../page/arrival.js';
-import { chooserInput } from '../../page/chooser.js';
+import { adoptChooser, chooserInput } from '../../page/chooser.js';
 
 /** @typedef {import('../../element/locate.js').Handle} Handle */
 
@@ -17,7 +17,8 @@ export function stagePart({ file, base64 }) {
 }
 
 export function unstage() {
-  [stagedParts, chooserInput] = [[], undefined];
+  stagedParts = [];
+  adoptChooser({ nodes: [] });
 }
 
 /** @param {File[]} files */

@@ -72,3 +72,26 @@ impl Ids {
         let _ = self.file.saved().await;
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn no_id_returns_after_a_crash_whatever_became_of_the_files() {
+        for left in [Some("whole"), Some(""), Some("{\"tab\":"), None] {
+            let folder = tempfile::tempdir().unwrap();
+            let home = Home::at(folder.path().into());
+            let (ids, last) = Ids::load(&home, None).unwrap();
+            assert_eq!(last, 0);
+            ids.cover(250).await;
+            std::fs::write(home.path(audit::FILE), "{}\n").unwrap();
+            match left {
+                Some("whole") => {}
+                Some(text) => std::fs::write(home.path(FILE), text).unwrap(),
+                None => std::fs::remove_file(home.path(FILE)).unwrap(),
+            }
+            assert!(Ids::load(&home, None).unwrap().1 >= 250, "{left:?}");
+        }
+    }
+}
