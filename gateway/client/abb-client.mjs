@@ -255,6 +255,10 @@ export function createClient(options = {}) {
      * @param {{accept: boolean, value?: any} & InTab & {snapshot?: boolean}} fields
      * @returns {Promise<{answered: {type: string, message: string}, accepted: boolean} & {tabId: number, browser: string} & Followed>} */
     dialog: (fields) => call('dialog', fields),
+    /** Read or set your own clipboard, which pages copy to and paste from in your calls. It is never the person's.
+     * @param {{value?: any} & InBrowser} [fields]
+     * @returns {Promise<{value?: string | null}>} */
+    clipboard: (fields) => call('clipboard', fields),
     /** Run JavaScript in the page, once, and give its result.
      * @param {{code: string, world?: "main" | "isolated", frameId?: number} & InTab} fields
      * @returns {Promise<{value: any, truncated: boolean} & {tabId: number, browser: string}>} */
@@ -361,4 +365,4 @@ export function createClient(options = {}) {
 /** @typedef {{browser?: string, profile?: string, timeoutMs?: number}} InBrowser */
 /** @typedef {{tabId?: number, match?: string, url?: string, browser?: string, profile?: string, timeoutMs?: number, lease?: boolean, autoActivate?: boolean}} InTab */
 /** @typedef {{ref?: string, selector?: string, text?: string, href?: string, role?: string, name?: string, index?: number, frameId?: number, waitMs?: number}} Element */
-/** @typedef {{navigated: boolean, urlBefore: string, urlAfter: string, dialog?: {type: string, message: string} | null, dismissedDialog?: {type: string, message: string} | null, trusted?: boolean | null, untrustedReason?: string | null, fileChooser?: boolean, unsettled?: boolean, tabClosed?: boolean, changes?: string | null} & {openedTabs?: Array<{id: number, url: string, title: string}>, downloads?: Array<{filename: string | null, suggestedName: string, bytes: number, state: "in_progress" | "complete" | "interrupted"}>, focusLost?: boolean}} Followed */
+/** @typedef {{navigated: boolean, urlBefore: string, urlAfter: string, dialog?: {type: string, message: string} | null, dismissedDialog?: {type: string, message: string} | null, trusted?: boolean | null, untrustedReason?: string | null, fileChooser?: boolean, unsettled?: boolean, tabClosed?: boolean, droppedTabs?: number, changes?: string | null} & {openedTabs?: Array<{id: number, url: string, title: string, loading?: boolean, error?: string | null, message?: string | null}>, downloads?: Array<{filename: string | null, suggestedName: string, bytes: number, state: "in_progress" | "complete" | "interrupted"}>, focusLost?: boolean}} Followed */

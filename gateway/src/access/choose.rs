@@ -43,7 +43,7 @@ pub async fn browsers_for(gateway: &Gateway, choice: &Choice) -> Result<Vec<Arc<
 /// Every tab of the browsers that fit, as it may be shown.
 pub async fn shown_tabs(gateway: &Gateway, choice: &Choice) -> Result<Vec<(Chosen, Listing, bool)>> {
     let mut shown = Vec::new();
-    for browser in browsers_for(&gateway, choice).await? {
+    for browser in browsers_for(gateway, choice).await? {
         for (tab, listing) in gateway.tabs.list(&browser).await? {
             let chosen = Chosen::new(tab, browser.clone());
             let (listing, granted) = chosen.shown(listing);
@@ -56,18 +56,18 @@ pub async fn shown_tabs(gateway: &Gateway, choice: &Choice) -> Result<Vec<(Chose
 pub async fn choose(gateway: &Gateway, choice: &Choice, agent: &str, writes: bool) -> Result<Chosen> {
     let id = match (choice.tab_id, choice.matching.as_ref().or(choice.url.as_ref()), gateway.tabs.current(agent)) {
         (Some(id), ..) | (None, None, Some(Current::Tab(id))) => id,
-        (None, Some(part), _) => return choose_by_address(&gateway, choice, part, agent, writes).await,
-        (None, None, Some(Current::Follow)) => return front_tab(&gateway, choice, agent).await,
+        (None, Some(part), _) => return choose_by_address(gateway, choice, part, agent, writes).await,
+        (None, None, Some(Current::Follow)) => return front_tab(gateway, choice, agent).await,
         (None, None, None) => {
-            browsers_for(&gateway, choice).await?;
+            browsers_for(gateway, choice).await?;
             return Err(Code::MissingTarget.error("No tab was named, and this agent has no current tab."));
         }
     };
     let tab = match gateway.tabs.by_id(id) {
         Ok(tab) => tab,
-        Err(unknown) => return browsers_for(&gateway, &Choice::default()).await.and(Err(unknown)),
+        Err(unknown) => return browsers_for(gateway, &Choice::default()).await.and(Err(unknown)),
     };
-    let browser = browser_of(&gateway, &tab).await?;
+    let browser = browser_of(gateway, &tab).await?;
     if !browser.fits(choice.browser.as_deref(), choice.profile.as_deref()) {
         return Err(Code::NoTabMatched.error(format!("Tab {id} is in another browser or profile.")));
     }
@@ -102,7 +102,7 @@ pub async fn own_browser(gateway: &Gateway, choice: &Choice, agent: &str, url: O
         };
         return Ok(gateway.browsers.fitting(Some(&own), None).await.map_err(away)?.remove(0));
     }
-    let mut browsers = browsers_for(&gateway, choice).await?;
+    let mut browsers = browsers_for(gateway, choice).await?;
     let of_current = match gateway.tabs.current(agent) {
         Some(Current::Tab(id)) => gateway.tabs.by_id(id).ok().map(|tab| tab.browser()),
         _ => None,
@@ -123,7 +123,7 @@ pub async fn own_browser(gateway: &Gateway, choice: &Choice, agent: &str, url: O
 }
 
 pub async fn front_tab(gateway: &Gateway, choice: &Choice, agent: &str) -> Result<Chosen> {
-    let browser = own_browser(&gateway, choice, agent, None).await?;
+    let browser = own_browser(gateway, choice, agent, None).await?;
     let key = browser.link.front_key().await?;
     let front = gateway.tabs.list(&browser).await?.into_iter().find(|(tab, _)| Some(tab.key()) == key);
     let (tab, _) = front.ok_or_else(|| Code::Unsupported.error("This browser does not tell which tab is in front."))?;
@@ -140,7 +140,7 @@ async fn choose_by_address(
     if part.trim().is_empty() {
         return Err(Code::InvalidRequest.error("`match` is empty."));
     }
-    let mut tabs = shown_tabs(&gateway, choice).await?;
+    let mut tabs = shown_tabs(gateway, choice).await?;
     tabs.retain(|(_, listing, _)| listing.url.contains(part));
     let merit = |(chosen, listing, granted): &(Chosen, Listing, bool)| {
         (chosen.tab.belongs_to(agent), *granted, listing.active == Some(true))

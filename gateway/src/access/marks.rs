@@ -77,7 +77,7 @@ pub async fn unmark_all(gateway: &Arc<Gateway>, which: impl Fn(&Tab, &Marked) ->
     let marked = gateway.tabs.all().into_iter().filter(|tab| tab.mark().is_some_and(|mark| which(tab, &mark)));
     let clear = async |tab: Arc<Tab>| {
         let unmark = async {
-            let chosen = Chosen::new(tab.clone(), browser_of(&gateway, &tab).await?);
+            let chosen = Chosen::new(tab.clone(), browser_of(gateway, &tab).await?);
             Access::new(gateway, &Caller::person()).unmark(&chosen).await
         };
         let is_cleared = matches!(tokio::time::timeout(UNMARK_WAIT, unmark).await, Ok(Ok(true)));
@@ -95,7 +95,7 @@ pub fn update_indicators(gateway: &Arc<Gateway>) {
         let this = gateway.clone();
         tokio::spawn(async move { unmark_all(&this, is_left).await });
     }
-    tabs.iter().for_each(|tab| regroup(&gateway, tab));
+    tabs.iter().for_each(|tab| regroup(gateway, tab));
 }
 
 /// Only the gateway's own record is compared, so a tab that the person drags elsewhere stays there.

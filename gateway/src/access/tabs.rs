@@ -86,7 +86,7 @@ impl Access {
     pub async fn await_load(&self, chosen: &Chosen) -> Result<()> {
         let until = self.deadline.min(Instant::now() + 5 * LIST_WAIT);
         while Instant::now() < until
-            && self.gateway.listing(&chosen).await?.status.is_some_and(|status| status != "complete")
+            && self.gateway.listing(chosen).await?.status.is_some_and(|status| status != "complete")
         {
             sleep(5 * LIST_POLL).await;
         }
@@ -96,7 +96,7 @@ impl Access {
     /// The browser gives one reason for a tab that closed, and for one that it will no longer let be debugged.
     pub async fn has_outlived_debugger(&self, chosen: &Chosen) -> bool {
         let began = Instant::now();
-        while self.gateway.listing(&chosen).await.is_ok() {
+        while self.gateway.listing(chosen).await.is_ok() {
             if began.elapsed() > CLOSING_WAIT {
                 return true;
             }

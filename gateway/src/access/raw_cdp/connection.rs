@@ -28,7 +28,9 @@ const NEEDS_A_SOCKET: &[&str] = &[
 
 /// By agent and tab id, with the time of the last call.
 #[derive(Clone, Default)]
-pub struct Connections(Arc<Mutex<HashMap<(String, u64), (Mailbox, Instant)>>>);
+pub struct Connections(Arc<Mutex<HashMap<AgentAndNumber, (Mailbox, Instant)>>>);
+
+type AgentAndNumber = (String, u64);
 
 impl Connections {
     /// Gives the result as JSON.

@@ -88,7 +88,7 @@ impl Drop for Server {
         if let Backend::Gateway(gateway, agent) = &self.backend
             && let Some(agent) = agent.get().filter(|_| !gateway.is_closing.load(std::sync::atomic::Ordering::Relaxed))
         {
-            let_go_of(&gateway, agent);
+            let_go_of(gateway, agent);
         }
     }
 }

@@ -78,7 +78,7 @@ pub async fn run(gateway: &Arc<Gateway>, via: Via, name: &str, fields: Value) ->
 
 async fn tab(gateway: &Gateway, id: u64) -> Result<Chosen> {
     let tab = gateway.tabs.by_id(id)?;
-    Ok(Chosen::new(tab.clone(), browser_of(&gateway, &tab).await?))
+    Ok(Chosen::new(tab.clone(), browser_of(gateway, &tab).await?))
 }
 
 async fn only_browser(gateway: &Gateway, named: Option<&str>) -> Result<Arc<Browser>> {
@@ -114,7 +114,7 @@ async fn change(gateway: &Arc<Gateway>, surface: &str, name: &str, request: Requ
                 .await
         }
         "unmark" => {
-            unmark_all(&gateway, |_, _| true).await;
+            unmark_all(gateway, |_, _| true).await;
             Ok(())
         }
         "show" => {
@@ -135,7 +135,7 @@ async fn change(gateway: &Arc<Gateway>, surface: &str, name: &str, request: Requ
 /// Makes the tab in front an agent's current one, or has the agent follow whichever is in front.
 async fn steer(gateway: &Gateway, Request { agent, browser, follow, .. }: Request) -> Result<()> {
     crate::state::agents::check_agent_name(&agent)?;
-    let front = front_tab(&gateway, &Choice { browser, ..Choice::default() }, &agent).await?;
+    let front = front_tab(gateway, &Choice { browser, ..Choice::default() }, &agent).await?;
     if !follow {
         front.check(&gateway.listing(&front).await?.url)?;
         front.tab.claim(&agent, gateway.config.claim_time())?;
