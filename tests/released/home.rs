@@ -27,7 +27,9 @@ async fn it_opens_whole() {
     }
     assert!(abb.file("audit.jsonl").starts_with(&as_released("audit.jsonl")));
     assert_eq!(stored(abb.file("grants.json"))["allow"], json!(["127.0.0.1", "*.example.com", "new.example.org"]));
-    let (before, after) = (stored(as_released("tabs.json")), stored(abb.file("tabs.json")));
+    let (mut before, after) = (stored(as_released("tabs.json")), stored(abb.file("tabs.json")));
+    // The release did not write this field.
+    before["tabs"].as_object_mut().unwrap().values_mut().for_each(|tab| tab["temporary"] = false.into());
     assert_eq!((&before["tabs"], &before["current"]), (&after["tabs"], &after["current"]));
     assert!(after["lastId"].as_u64() >= before["lastId"].as_u64());
 }

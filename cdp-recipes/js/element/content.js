@@ -10,7 +10,7 @@ const KEPT_TAGS = words(
 );
 const VOID_TAGS = words('area base br col embed hr img input link meta source track wbr');
 /** Deeper markup is flattened, so that whoever parses it cannot run out of stack. */
-const MAX_NESTING = 60;
+const MAX_TAG_DEPTH = 60;
 
 /** @param {Element} el The style, unless nothing of it is shown. */
 function shownStyle(el) {
@@ -74,7 +74,7 @@ export function cleanHtml(root, skip) {
     const style = shownStyle(el);
     if (!style || TEXTLESS_TAGS.has(el.localName) || (skip && el !== root && el.matches(skip))) return '';
     const flows = /^(inline|contents)/.test(style.display);
-    const tag = depth >= MAX_NESTING ? '' : KEPT_TAGS.has(el.localName) ? el.localName : flows ? '' : 'div';
+    const tag = depth >= MAX_TAG_DEPTH ? '' : KEPT_TAGS.has(el.localName) ? el.localName : flows ? '' : 'div';
     const visible = style.visibility === 'visible';
     const keepsSpaces = style.whiteSpace.startsWith('pre');
     let [inner, blocks, texts] = ['', 0, 0];

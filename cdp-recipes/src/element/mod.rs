@@ -5,3 +5,4 @@ pub mod field;
 pub mod focus;
 pub mod lasting;
 pub mod locate;
+pub mod refs;

@@ -11,6 +11,7 @@ use crate::driver::clipboard::Clip;
 use crate::driver::events::{Dialog, Frame, Popup};
 use crate::driver::settings::Sites;
 use crate::driver::state::{TabState, check_frame};
+use crate::driver::traffic::exchange::Exchange;
 use crate::driver::traits::Driver;
 use crate::page::marks::Posted;
 use crate::page::memory::Memory;
@@ -136,6 +137,17 @@ impl Page {
             *last += 1;
             *last
         })
+    }
+
+    /// The recorded requests whose site is still granted.
+    pub(crate) fn granted_exchanges(&self) -> Vec<Exchange> {
+        let mut all = self.memory.traffic().log.exchanges();
+        let mut verdicts = std::collections::HashMap::new();
+        all.retain(|exchange| {
+            let site = &exchange.request.site;
+            *verdicts.entry(site.clone()).or_insert_with(|| self.sites.check(site).is_ok())
+        });
+        all
     }
 }
 

@@ -149,8 +149,8 @@ async fn a_refused_call_does_nothing_to_the_browser() {
     assert_eq!(fake.call("b", "claim", json!({ "tabId": 2 })).await["ok"], true);
     for (action, request, code) in [
         ("snapshot", json!({}), "missing_target"),
-        ("snapshot", json!({ "tabId": 1 }), "site_not_granted"),
-        ("open", json!({ "url": "bank.test" }), "site_not_granted"),
+        ("snapshot", json!({ "tabId": 1 }), "permission_denied"),
+        ("open", json!({ "url": "bank.test" }), "permission_denied"),
         ("click", json!({ "tabId": 2, "text": "Buy" }), "tab_claimed"),
         ("close", json!({ "tabId": 2 }), "tab_claimed"),
         ("click", json!({ "tabId": 2, "txet": "Buy" }), "invalid_request"),

@@ -10,7 +10,6 @@ use crate::base::error::Result;
 use crate::driver::traits::Hidden;
 use crate::page::context::Context;
 use crate::page::functions::PageFn;
-use crate::recipes::traffic::redact::granted_exchanges;
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
@@ -96,7 +95,7 @@ pub async fn media(cx: &Context, request: Media) -> Result<Found> {
 
 /// A manifest's address need not say what it is; its media type does.
 fn streams_in_traffic(cx: &Context) -> Vec<Item> {
-    let exchanges = granted_exchanges(cx.page());
+    let exchanges = cx.page().granted_exchanges();
     let page = exchanges.last().and_then(|last| last.page);
     let streams = exchanges.iter().filter(|exchange| exchange.page == page).filter_map(|exchange| {
         let (mime, request) = (exchange.mime().to_lowercase(), &exchange.request);

@@ -9,10 +9,10 @@ use tokio::time::Instant;
 
 use crate::base::error::{Code, Result};
 use crate::element::locate::{Target, locate};
+use crate::element::refs::refs_for;
 use crate::page::context::Context;
 use crate::page::functions::PageFn;
 use crate::page::refs::{Element, Handle};
-use crate::recipes::seeing::snapshot::tree::refs_for;
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]

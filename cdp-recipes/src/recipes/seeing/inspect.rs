@@ -6,11 +6,11 @@ use serde_json::Value;
 
 use crate::base::error::{Code, Result};
 use crate::driver::traits::Hidden;
+use crate::element::refs::refs_for;
 use crate::page::context::Context;
 use crate::page::frames::FrameInfo;
 use crate::page::functions::PageFn;
 use crate::page::refs::Handle;
-use crate::recipes::seeing::snapshot::tree::refs_for;
 
 #[derive(Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]

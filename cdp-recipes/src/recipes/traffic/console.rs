@@ -7,7 +7,7 @@ use crate::base::error::Result;
 use crate::driver::traffic::messages::{Level, Message, Messages};
 use crate::driver::traffic::recording::Choice;
 use crate::page::context::Context;
-use crate::recipes::traffic::redact::{granted_exchanges, redactor_for};
+use crate::recipes::traffic::redact::redactor_for;
 
 const DEFAULT_LIMIT: usize = 100;
 
@@ -85,7 +85,7 @@ pub async fn console(cx: &Context, request: Console) -> Result<Logged> {
         logged.last_id = messages.last().map_or(logged.last_id, |last| last.id);
     }
     if !messages.is_empty() {
-        let redactor = redactor_for(cx.page(), request.redact != Some(false), &granted_exchanges(cx.page()));
+        let redactor = redactor_for(cx.page(), request.redact != Some(false), &cx.page().granted_exchanges());
         for message in messages {
             message.text = redactor.text(&message.text);
             message.url = message.url.as_ref().map(|url| redactor.url(url));

@@ -16,7 +16,7 @@ use crate::driver::traffic::exchange::{Content, Exchange};
 use crate::driver::traffic::log::PageLoad;
 use crate::page::context::Context;
 use crate::recipes::traffic::network::{Filter, Gap, collect_bodies, gaps_since};
-use crate::recipes::traffic::redact::{Redactor, granted_exchanges, header_redactor};
+use crate::recipes::traffic::redact::{Redactor, header_redactor};
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
@@ -39,7 +39,7 @@ pub struct Archive {
 
 pub async fn har(cx: &Context, request: Har) -> Result<Archive> {
     collect_bodies(cx).await;
-    let all = granted_exchanges(cx.page());
+    let all = cx.page().granted_exchanges();
     if all.is_empty() && !cx.requests().is_recording() {
         return Err(Code::RequestNotFound
             .error("This tab is not being recorded.")
@@ -175,7 +175,7 @@ impl Archive {
     /// In the form of Chrome's own export.
     fn socket_messages(&self, exchange: &Exchange) -> Value {
         let messages = exchange.messages.iter().map(|message| {
-            let Content { bytes, missing } = message.content(&self.redactor);
+            let Content { bytes, missing } = self.redactor.message(message);
             without_nulls(json!({
                 "type": if message.sent { "send" } else { "receive" },
                 "time": exchange.request.wall_time + message.at - exchange.request.at,

@@ -11,11 +11,11 @@ use crate::base::clock::iso_time;
 use crate::base::error::{Code, Result};
 use crate::base::headers::Headers;
 use crate::base::json::is_false;
-use crate::driver::traffic::exchange::{Content, Exchange, Message};
+use crate::driver::traffic::exchange::{Content, Exchange};
 use crate::driver::traffic::pattern::UrlPattern;
 use crate::driver::traffic::recording::Choice;
 use crate::page::context::Context;
-use crate::recipes::traffic::redact::{Redactor, granted_exchanges, header_redactor, redactor_for};
+use crate::recipes::traffic::redact::{Redactor, header_redactor, redactor_for};
 
 const DEFAULT_LIMIT: usize = 100;
 pub const DEFAULT_MAX_CHARS: usize = 1_000_000;
@@ -256,15 +256,6 @@ impl Side {
     }
 }
 
-impl Message {
-    pub(super) fn content(&self, redactor: &Redactor) -> Content {
-        match self.data.clone().and_then(|data| data.read()) {
-            Ok(bytes) => Content { bytes: redactor.body("", &bytes), missing: None },
-            Err(why) => Content { bytes: Vec::new(), missing: Some(why) },
-        }
-    }
-}
-
 pub(super) fn find(exchanges: &[Exchange], id: u64) -> Result<&Exchange> {
     let unknown = || Code::RequestNotFound.error(format!("This tab's recording holds no request {id}."));
     exchanges.iter().find(|exchange| exchange.id == id).ok_or_else(unknown)
@@ -286,7 +277,7 @@ pub async fn network(cx: &Context, request: Network) -> Result<Recorded> {
             cx.unless_blocked(cx.requests().apply_recording()).await?;
         }
     }
-    let all = if op == Op::List { granted_exchanges(cx.page()) } else { Vec::new() };
+    let all = if op == Op::List { cx.page().granted_exchanges() } else { Vec::new() };
     Ok(Recorded { list: Some(list_requests(cx, &request, &all)?), detail: None })
 }
 
@@ -328,7 +319,7 @@ fn list_requests(cx: &Context, request: &Network, all: &[Exchange]) -> Result<Li
 async fn request_detail(cx: &Context, request: &Network) -> Result<Detail> {
     let id = request.id.ok_or_else(|| Code::InvalidRequest.error("`id` must say which request to show."))?;
     collect_bodies(cx).await;
-    let all = granted_exchanges(cx.page());
+    let all = cx.page().granted_exchanges();
     let exchange = find(&all, id)?;
     let redactor = header_redactor(cx.page(), request.redact != Some(false), &all)?;
     let (with_bodies, max_chars) = (request.body != Some(false), request.max_chars.unwrap_or(DEFAULT_MAX_CHARS));
@@ -352,7 +343,7 @@ async fn request_detail(cx: &Context, request: &Network) -> Result<Detail> {
 fn latest_messages(exchange: &Exchange, redactor: &Redactor, limit: usize, mut room: usize) -> Vec<ShownMessage> {
     let mut shown = Vec::new();
     for message in exchange.messages.iter().rev().take(limit) {
-        let Content { bytes, missing } = message.content(redactor);
+        let Content { bytes, missing } = redactor.message(message);
         let left = room.saturating_sub(bytes.len());
         shown.push(ShownMessage {
             direction: if message.sent { "send" } else { "receive" },

@@ -9,7 +9,7 @@ use crate::base::error::Result;
 use crate::base::headers::Headers;
 use crate::base::secrets::{MASK, Masker};
 use crate::driver::settings::Sites;
-use crate::driver::traffic::exchange::Exchange;
+use crate::driver::traffic::exchange::{Content, Exchange, Message};
 use crate::page::attached::Page;
 
 /// Larger bodies are still masked, but their secrets are not looked for elsewhere.
@@ -24,17 +24,6 @@ pub struct Redactor {
     /// None where secrets are to be shown.
     known: Option<AhoCorasick>,
     sites: Arc<dyn Sites>,
-}
-
-/// The recorded requests whose site is still granted.
-pub fn granted_exchanges(page: &Page) -> Vec<Exchange> {
-    let mut all = page.memory.traffic().log.exchanges();
-    let mut verdicts = std::collections::HashMap::new();
-    all.retain(|exchange| {
-        let site = &exchange.request.site;
-        *verdicts.entry(site.clone()).or_insert_with(|| page.sites.check(site).is_ok())
-    });
-    all
 }
 
 pub fn redactor_for(page: &Page, redact: bool, studied: &[Exchange]) -> Redactor {
@@ -109,6 +98,13 @@ impl Redactor {
 
     pub fn body(&self, mime: &str, body: &[u8]) -> Vec<u8> {
         self.apply(body, |masker| masker.body(mime, body))
+    }
+
+    pub fn message(&self, message: &Message) -> Content {
+        match message.data.clone().and_then(|data| data.read()) {
+            Ok(bytes) => Content { bytes: self.body("", &bytes), missing: None },
+            Err(why) => Content { bytes: Vec::new(), missing: Some(why) },
+        }
     }
 
     /// The cookies of a host that is not granted are masked whatever was asked for.

@@ -15,7 +15,7 @@ use crate::page::context::Context;
 use crate::recipes::files::fetch::{Fetcher, Outgoing};
 use crate::recipes::traffic::mock::Payload;
 use crate::recipes::traffic::network::{DEFAULT_MAX_CHARS, Side, find};
-use crate::recipes::traffic::redact::{granted_exchanges, header_redactor};
+use crate::recipes::traffic::redact::header_redactor;
 
 const STREAM_WAIT: std::time::Duration = std::time::Duration::from_secs(10);
 
@@ -100,7 +100,7 @@ fn recorded_body(recorded: &Exchange) -> Result<Vec<u8>> {
 
 /// Any answer is a success, whatever its status.
 pub async fn replay(cx: &Context, request: Replay) -> Result<Replayed> {
-    let all = granted_exchanges(cx.page());
+    let all = cx.page().granted_exchanges();
     let recorded = find(&all, request.id)?;
     let redactor = header_redactor(cx.page(), request.redact != Some(false), &all)?;
     let outgoing = request.outgoing(recorded)?;

@@ -26,11 +26,11 @@ const NEEDS_A_SOCKET: &[&str] = &[
     "Browser.setDownload",
 ];
 
-/// By agent and tab id, with the time of the last call.
+/// Each with the time of its last call.
 #[derive(Clone, Default)]
-pub struct Connections(Arc<Mutex<HashMap<AgentAndNumber, (Mailbox, Instant)>>>);
+pub struct Connections(Arc<Mutex<HashMap<AgentAndTab, (Mailbox, Instant)>>>);
 
-type AgentAndNumber = (String, u64);
+type AgentAndTab = (String, u64);
 
 impl Connections {
     /// Gives the result as JSON.
@@ -58,14 +58,14 @@ impl Connections {
         replied.await.map_err(|cause| Code::Internal.error(cause.to_string()))?
     }
 
-    fn renew(&self, key: &(String, u64)) -> Option<Mailbox> {
+    fn renew(&self, key: &AgentAndTab) -> Option<Mailbox> {
         let mut open = self.0.lock().unwrap();
         let (mailbox, last_call) = open.get_mut(key)?;
         *last_call = Instant::now();
         Some(mailbox.clone())
     }
 
-    async fn open(&self, access: &Arc<Access>, chosen: Chosen, key: (String, u64)) -> Result<Mailbox> {
+    async fn open(&self, access: &Arc<Access>, chosen: Chosen, key: AgentAndTab) -> Result<Mailbox> {
         let (mut client, mut inbox) = Client::new(access.again(), chosen.browser.clone());
         let (tab, session) = ClientTab::join(access, chosen).await?;
         let mailbox = {

@@ -2,14 +2,10 @@
 
 use serde_json::{Value, json};
 
-use crate::drivers::cdp::share::effects::{Key, Out, UserId, Verdict};
+use crate::drivers::cdp::share::effects::{Key, Out, UserId, Verdict, key_in};
 use crate::drivers::cdp::share::tab::{SharedTab, Target};
 
 const WAIT: &str = "waitForDebuggerOnStart";
-
-pub fn key_in(params: &Value) -> Key {
-    Some(params["sessionId"].as_str().unwrap_or_default().to_owned())
-}
 
 impl Target {
     /// What serves every user.

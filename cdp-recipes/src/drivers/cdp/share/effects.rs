@@ -7,6 +7,10 @@ pub type UserId = u32;
 /// The session id of a frame or worker; None for the tab itself.
 pub type Key = Option<String>;
 
+pub fn key_in(params: &Value) -> Key {
+    Some(params["sessionId"].as_str().unwrap_or_default().to_owned())
+}
+
 #[derive(Debug, PartialEq)]
 pub enum Effect {
     /// To the browser, ahead of the command in hand. Nobody awaits its reply.

@@ -7,8 +7,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use serde_json::{Value, json};
 
-use crate::drivers::cdp::share::children;
-use crate::drivers::cdp::share::effects::{Effect, Key, Out, UserId, Verdict, parse};
+use crate::drivers::cdp::share::effects::{Effect, Key, Out, UserId, Verdict, key_in, parse};
 use crate::drivers::cdp::share::paused::Interceptors;
 use crate::drivers::cdp::share::settings::Settings;
 
@@ -138,7 +137,7 @@ impl SharedTab {
         let Some(target) = self.targets.get_mut(key) else { return Vec::new() };
         match method {
             "Target.attachedToTarget" => return self.child_attached(key, parse(params)),
-            "Target.detachedFromTarget" => return self.remove(&children::key_in(&parse(params))),
+            "Target.detachedFromTarget" => return self.remove(&key_in(&parse(params))),
             "Fetch.requestPaused" | "Fetch.authRequired" => {
                 target.interceptors.paused(method, parse(params), &mut Out(key, &mut self.effects));
                 return Vec::new();

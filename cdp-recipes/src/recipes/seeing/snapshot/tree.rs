@@ -41,8 +41,6 @@ struct Walked {
     epoch: u32,
     rows: Vec<Row>,
     cut: bool,
-    /// The ids of the handles that were marked; 0 for one that is not shown.
-    ids: Vec<u64>,
 }
 
 /// From this frame down, or from the main one.
@@ -113,13 +111,6 @@ fn why_not_walked(cx: &Context, key: &str) -> String {
         }
         _ => " [not loaded]".into(),
     })
-}
-
-/// Lasting refs for elements that a page function found.
-pub async fn refs_for(cx: &Context, frame: &Frame, handles: &[Handle]) -> Result<Vec<Option<String>>> {
-    let Walked { epoch, ids, .. } = cx.js(frame, PageFn::Walk, json!({ "marked": handles, "idsOnly": true })).await?;
-    let mut refs = cx.page().memory.refs.lock().unwrap();
-    Ok(ids.into_iter().map(|id| (id != 0).then(|| format!("e{}", refs.number(frame, Handle { id, epoch })))).collect())
 }
 
 /// The index after the last descendant of the node at `at`.
