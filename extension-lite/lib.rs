@@ -12,6 +12,7 @@ pub const FILES: &[(&str, &str)] = files![
     "manifest.json",
     "worker.js",
     "link.js",
+    "flood.js",
     "forward.js",
     "scripting.js",
     "badge.js",

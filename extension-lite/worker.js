@@ -1,5 +1,6 @@
 // Keeps the link to the gateway up, and carries the popup's commands over it.
 import { showState } from './badge.js';
+import { detachFromFloods } from './flood.js';
 import { answer, detachAll, forwardEvents, wantStop } from './forward.js';
 import { openLink } from './link.js';
 
@@ -67,6 +68,7 @@ chrome.runtime.onMessage.addListener((message, sender, respond) => {
 addEventListener('error', ({ message }) => send({ method: 'failed', params: { message } }));
 addEventListener('unhandledrejection', ({ reason }) => send({ method: 'failed', params: { message: String(reason) } }));
 forwardEvents(send);
+detachFromFloods(send);
 setInterval(() => send({ method: 'keepAlive' }), KEEP_ALIVE_MS);
 // These do nothing but start the worker again, should Chrome have stopped it.
 chrome.runtime.onStartup.addListener(() => {});

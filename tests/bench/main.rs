@@ -13,10 +13,12 @@ use std::time::Instant;
 
 use abb_tests::{Link, Rig};
 
-const PARTS: &[&str] =
-    &["small", "form", "large", "grab", "capture", "flood", "raw", "scale", "drivers", "start", "profile", "race"];
+const PARTS: &[&str] = &[
+    "small", "form", "large", "grab", "capture", "flood", "noise", "raw", "scale", "drivers", "start", "profile",
+    "race",
+];
 /// This many of them run once for each link.
-const BY_LINK: usize = 8;
+const BY_LINK: usize = 9;
 
 /// In ms. The pause before it differs each time, so that samples do not lock onto frames.
 async fn sample(nth: usize, work: impl Future) -> f64 {
@@ -101,6 +103,7 @@ async fn main() {
                 "large" => pages::large_page(&rig).await,
                 "grab" => traffic::grab(&rig).await,
                 "capture" => traffic::capture(&rig).await,
+                "noise" => scale::beside_a_flood(&rig).await,
                 "raw" => raw::round_trips(&rig).await,
                 "scale" => scale::agents_and_tabs(&rig).await,
                 _ => traffic::flood(&rig).await,

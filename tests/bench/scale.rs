@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use abb_tests::Rig;
+use abb_tests::{Rig, patience};
 use serde_json::json;
 
 use crate::{goal, measure, megabytes};
@@ -44,6 +44,13 @@ async fn load_at_rest(rig: &Rig) {
     print_load(rig, "5 s after the last call").await;
     rig.await_detached("?spinning").await;
     print_load(rig, "once the debugger has left").await;
+}
+
+pub async fn beside_a_flood(rig: &Rig) {
+    for flood in patience::FLOODS {
+        let longest = patience::longest_click_beside(rig, flood).await;
+        goal(&format!("longest click beside the {flood}, s"), longest.as_secs_f64(), 2.0);
+    }
 }
 
 pub async fn agents_and_tabs(rig: &Rig) {

@@ -48,7 +48,7 @@ async fn silence_is_not_absence(rig: &Rig) {
     rig.page("till", "document.querySelector('#slowly').remove()").await;
     add_html(rig, &format!("<iframe src='{frame}'></iframe>")).await;
     rig.ok("wait", json!({ "text": "Ring slowly" })).await;
-    rig.page("?framed", &busy_for(7000)).await;
+    rig.ok("eval", json!({ "code": busy_for(7000), "frameId": 1 })).await;
     await_busy(rig).await;
     rig.fails("wait", json!({ "text": "Ring slowly", "state": "disappear", "timeoutMs": 5000 }), "wait_timeout").await;
 }
@@ -93,7 +93,7 @@ async fn a_second_gateway(rig: &Rig) {
 
 async fn too_many_and_failing_popups(rig: &Rig) {
     rig.open("till.html").await;
-    add_html(rig, "<button onclick=\"for (let n = 0; n < 15; n++) open('/ledger?' + n)\">Many</button>").await;
+    add_html(rig, "<button onclick=\"for (let n = 0; n < 15; n++) window.open('/ledger?' + n)\">Many</button>").await;
     let many = rig.click("Many").await;
     assert_eq!((many["openedTabs"].as_array().unwrap().len(), &many["droppedTabs"]), (10, &json!(5)), "{many}");
 

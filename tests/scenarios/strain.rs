@@ -2,7 +2,7 @@
 
 use std::process::Stdio;
 
-use abb_tests::{Abb, Link, Rig, assert_has, eventually, text};
+use abb_tests::{Abb, Rig, assert_has, patience, text};
 use reqwest::Method;
 use rustix::process::Signal;
 use serde_json::{Value, json};
@@ -11,6 +11,7 @@ use tokio::net::TcpStream;
 use tokio::process::{Child, Command};
 
 by!([port]: replies_and_trees_have_limits, thrown_text_is_marked, the_debug_log);
+by!([relay]: a_flood_spares_other_tabs);
 
 fn hello() -> Value {
     let client = json!({ "name": "test", "version": "1" });
@@ -56,10 +57,8 @@ async fn replies_and_trees_have_limits(rig: &Rig) {
     let step = json!({ "action": "fill", "selector": "input", "value": "{{big}}".repeat(1000) });
     let playbook =
         json!({ "version": 1, "name": "big", "site": "127.0.0.1", "params": { "big": {} }, "steps": [step] });
-    std::fs::create_dir_all(rig.abb.home().join("playbooks")).unwrap();
-    std::fs::write(rig.abb.home().join("playbooks/big.json"), playbook.to_string()).unwrap();
     let refused =
-        rig.fails("run", json!({ "name": "big", "params": { "big": "x".repeat(100_000) } }), "too_large").await;
+        rig.fails("run", json!({ "playbook": playbook, "params": { "big": "x".repeat(100_000) } }), "too_large").await;
     assert_has(text(&refused["message"]), &["16 MiB"]);
 
     let nest = "let at = document.body; for (let n = 0; n < 1500; n++) at = at.appendChild(document.createElement('ul')); at.append('End')";
@@ -166,20 +165,9 @@ async fn mcp_starts_the_gateway_after_an_upgrade() {
     assert_has(&mcp.call("browser_list_tabs", json!({})).await, &["extension_not_connected"]);
 }
 
-/// How long the other tab waits is for `./run bench`. Here it must not be called unresponsive.
-#[tokio::test(flavor = "multi_thread", worker_threads = 1)]
-async fn a_flood_in_one_tab_spares_the_others() {
-    let rig = Rig::start(Link::Relay, "", &[]).await;
-    rig.abb.call_as("noisy", "open", json!({ "url": rig.site.url_on("localhost", "flood.html") })).await;
-    rig.open("till.html").await;
-    for flood in ["lines", "message"] {
-        rig.page("flood", &format!("window.done = false; void setTimeout({flood})")).await;
-        eventually("the flood is over", async || {
-            rig.ok("click", json!({ "selector": "#once" })).await;
-            let (_, asked) = rig.abb.call_as("noisy", "eval", json!({ "code": "done", "timeoutMs": 100 })).await;
-            (asked["data"]["value"] == true).then_some(())
-        })
-        .await;
+/// How long the other tab waits is a row of `./run bench`. Here it must not be called unresponsive.
+async fn a_flood_spares_other_tabs(rig: &Rig) {
+    for flood in patience::FLOODS {
+        patience::longest_click_beside(rig, flood).await;
     }
-    rig.assert_undisturbed().await;
 }

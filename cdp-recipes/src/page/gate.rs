@@ -5,6 +5,7 @@
 //! after that point says `delivered`, whatever the recipe does or is kept from doing.
 
 use std::sync::atomic::Ordering;
+use std::time::Duration;
 
 use futures::FutureExt;
 use futures::future::FusedFuture;
@@ -18,6 +19,9 @@ use crate::driver::events::Frame;
 use crate::page::context::Context;
 use crate::page::guard::Permit;
 use crate::page::input::Input;
+
+/// A shorter silence may be the link's, while the code runs.
+const SURELY_EXPIRED: Duration = Duration::from_secs(1);
 
 impl Context {
     /// [`Context::permit`], then [`Context::send`].
@@ -67,17 +71,12 @@ impl Context {
         }
     }
 
-    /// Code counts as sent once the page has answered the ping that went before it. A page that hangs never runs it.
+    /// A page that hangs never runs the code: it expires, and is sent again only once the page has answered.
     async fn run_code(&self, frame: &Frame, input: Input<'_>) -> Result<Value> {
         self.prepare_for_input(frame).await?;
         self.step("running the code");
-        let mut begun = std::pin::pin!(
-            async {
-                self.answered().await;
-                self.terms.progress.sending();
-            }
-            .fuse()
-        );
+        self.terms.progress.sending();
+        let mut begun = std::pin::pin!(self.await_start().fuse());
         let mut running = std::pin::pin!(self.unless_blocked(self.transmit(frame, input)));
         let outcome = loop {
             tokio::select! { biased; () = &mut begun => {}, outcome = &mut running => break outcome }
@@ -105,6 +104,16 @@ impl Context {
                 self.learn(if has_run { Delivery::Arrived } else { Delivery::NotSent });
                 answer
             }
+        }
+    }
+
+    /// Ends when the page answers the ping that went before the code.
+    async fn await_start(&self) {
+        let mut answered = std::pin::pin!(self.answered());
+        if timeout(SURELY_EXPIRED, &mut answered).await.is_err() {
+            self.learn(Delivery::NotSent);
+            answered.await;
+            self.terms.progress.sending();
         }
     }
 }

@@ -151,8 +151,8 @@ async fn a_refused_call_does_nothing_to_the_browser() {
         ("snapshot", json!({}), "missing_target"),
         ("snapshot", json!({ "tabId": 1 }), "permission_denied"),
         ("open", json!({ "url": "bank.test" }), "permission_denied"),
-        ("click", json!({ "tabId": 2, "text": "Buy" }), "tab_claimed"),
-        ("close", json!({ "tabId": 2 }), "tab_claimed"),
+        ("click", json!({ "tabId": 2, "text": "Buy" }), "tab_busy"),
+        ("close", json!({ "tabId": 2 }), "tab_busy"),
         ("click", json!({ "tabId": 2, "txet": "Buy" }), "invalid_request"),
     ] {
         let reply = fake.call("a", action, request).await;

@@ -8,11 +8,9 @@ use cdp_recipes::Error;
 use serde_json::Value;
 use url::Url;
 
-use crate::access::raw_cdp::wire::cdp_error;
+use crate::access::raw_cdp::wire::{OWN_WORLDS, cdp_error};
 use crate::policy::address;
 
-/// The isolated worlds in which the gateway's own page scripts run.
-pub const OWN_WORLDS: &str = "abb-";
 /// As many frames as a page can have. A longer chain of parents is a circle.
 pub const MAX_FRAME_DEPTH: usize = 1000;
 

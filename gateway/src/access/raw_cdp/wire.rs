@@ -12,7 +12,6 @@ use serde_json::{Value, json};
 use tokio::sync::{Notify, mpsc, oneshot};
 
 use crate::access::grant::Access;
-use crate::access::raw_cdp::documents::OWN_WORLDS;
 use crate::base::audit::Entry;
 
 /// A client that has more than this waiting, to be read or to be answered, is dropped.
@@ -213,6 +212,9 @@ pub fn parse_reply(reply: Result<String>) -> Result<Value> {
         .map(Value::Object)
         .map_err(|cause| Code::TooLarge.error(format!("The reply cannot be filtered: {cause}.")))
 }
+
+/// The isolated worlds in which the gateway's own page scripts run.
+pub const OWN_WORLDS: &str = "abb-";
 
 pub fn refuse_own_world(command: &Command) -> Result<()> {
     if command.params.text("worldName")?.is_some_and(|name| name.starts_with(OWN_WORLDS)) {
