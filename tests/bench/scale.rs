@@ -47,7 +47,7 @@ async fn load_at_rest(rig: &Rig) {
 }
 
 pub async fn beside_a_flood(rig: &Rig) {
-    for flood in patience::FLOODS {
+    for flood in ["lines", "message"] {
         let longest = patience::longest_click_beside(rig, flood).await;
         goal(&format!("longest click beside the {flood}, s"), longest.as_secs_f64(), 2.0);
     }

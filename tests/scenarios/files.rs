@@ -69,6 +69,7 @@ async fn each_gets_its_own_bytes(rig: &Rig) {
         (!persons.is_empty() && persons.iter().all(|line| hashes.contains(line))).then_some(())
     })
     .await;
+    rig.browser.cdp.send("", "Target.detachFromTarget", json!({ "sessionId": persons_tab })).await;
 }
 
 async fn uploads(rig: &Rig) {

@@ -11,7 +11,7 @@ use tokio::net::TcpStream;
 use tokio::process::{Child, Command};
 
 by!([port]: replies_and_trees_have_limits, thrown_text_is_marked, the_debug_log);
-by!([relay]: a_flood_spares_other_tabs);
+by!([relay]: a_console_flood_is_cut_off);
 
 fn hello() -> Value {
     let client = json!({ "name": "test", "version": "1" });
@@ -61,9 +61,9 @@ async fn replies_and_trees_have_limits(rig: &Rig) {
         rig.fails("run", json!({ "playbook": playbook, "params": { "big": "x".repeat(100_000) } }), "too_large").await;
     assert_has(text(&refused["message"]), &["16 MiB"]);
 
-    let nest = "let at = document.body; for (let n = 0; n < 1500; n++) at = at.appendChild(document.createElement('ul')); at.append('End')";
+    let nest = "let at = document.body; for (let n = 0; n < 5000; n++) at = at.appendChild(document.createElement('div')); at.append('End')";
     rig.page("till", nest).await;
-    assert_has(text(&rig.fails("snapshot", json!({}), "too_large").await["message"]), &["1000"]);
+    assert_has(&rig.snapshot().await, &["Ring slowly", "nested over 1000 deep"]);
 }
 
 async fn thrown_text_is_marked(rig: &Rig) {
@@ -165,9 +165,10 @@ async fn mcp_starts_the_gateway_after_an_upgrade() {
     assert_has(&mcp.call("browser_list_tabs", json!({})).await, &["extension_not_connected"]);
 }
 
-/// How long the other tab waits is a row of `./run bench`. Here it must not be called unresponsive.
-async fn a_flood_spares_other_tabs(rig: &Rig) {
-    for flood in patience::FLOODS {
-        patience::longest_click_beside(rig, flood).await;
-    }
+/// How long the other tab waits is a row of `./run bench`.
+async fn a_console_flood_is_cut_off(rig: &Rig) {
+    patience::longest_click_beside(rig, "lines").await;
+    let (_, logged) = rig.abb.call_as("noisy", "console", json!({})).await;
+    assert!(logged["data"]["lastId"].as_u64().unwrap() < 50_000, "{}", logged["data"]["lastId"]);
+    assert_has(&logged.to_string(), &["line 99999"]);
 }

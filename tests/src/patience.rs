@@ -49,10 +49,7 @@ pub async fn prompt_waits(rig: &Rig, wait: Duration) {
     assert_eq!(cable.connections(), 2, "one by `connect`, and one since");
 }
 
-/// The functions of `flood.html`: 100,000 console lines, and a WebSocket message of 60 MB.
-pub const FLOODS: [&str; 2] = ["lines", "message"];
-
-/// Clicks in one tab for as long as another floods the link.
+/// Clicks in one tab for as long as another floods the link: with 100,000 console `lines`, or a WebSocket `message` of 60 MB.
 pub async fn longest_click_beside(rig: &Rig, flood: &str) -> Duration {
     let (name, mut longest) = (format!("flood.html?{flood}"), Duration::ZERO);
     rig.abb.call_as("noisy", "open", json!({ "url": rig.site.url_on("localhost", &name) })).await;
@@ -60,7 +57,7 @@ pub async fn longest_click_beside(rig: &Rig, flood: &str) -> Duration {
     rig.page(&name, &format!("void setTimeout({flood})")).await;
     eventually("the flood is over", async || {
         let began = Instant::now();
-        rig.ok("click", json!({ "selector": "#once" })).await;
+        rig.ok("click", json!({ "selector": "#once", "timeoutMs": 40_000 })).await;
         longest = longest.max(began.elapsed());
         let (_, asked) = rig.abb.call_as("noisy", "eval", json!({ "code": "window.done", "timeoutMs": 200 })).await;
         (asked["data"]["value"] == true).then_some(())

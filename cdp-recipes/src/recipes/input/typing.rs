@@ -106,12 +106,16 @@ async fn type_blind(cx: &Context, field: &Field, text: &str) -> Result<Typed> {
     Ok(Typed::new(None, "", "", 0))
 }
 
-/// A terminal shows what it was sent once the program behind it has answered, if at all.
+/// A terminal shows what it was sent once the program behind it has answered, if at all. A code editor draws it in a later frame.
 async fn await_echo(cx: &Context, field: &Field, before: &str, text: &str) -> Result<Content> {
     let until = cx.deadline().min(tokio::time::Instant::now() + 2 * ECHO_WAIT) - ECHO_WAIT;
     loop {
         let now = read_field(cx, field).await?;
-        if holds(Kind::Terminal, &now.value, before, text, true) || tokio::time::Instant::now() > until {
+        let has_come = match field.kind {
+            Kind::Terminal => holds(Kind::Terminal, &now.value, before, text, true),
+            kind => now.value != before || holds(kind, &now.value, "", text, true),
+        };
+        if has_come || tokio::time::Instant::now() > until {
             return Ok(now);
         }
         cx.next_change().await;
@@ -176,8 +180,10 @@ pub async fn enter(cx: &Context, field: &Field, value: &str, replace: bool, meth
         }
     }
     let mut arrival = cx.settle_and_read(frame, Some(*handle)).await?;
+    // What these two show is no proof of what they took: they draw it later, or never.
+    let shows_at_once = !matches!(kind, Kind::Proxy | Kind::Terminal);
     let after = match arrival.as_mut().and_then(|arrival| arrival.field.take()) {
-        _ if *kind == Kind::Terminal => await_echo(cx, field, &before.value, &text).await,
+        _ if !shows_at_once => await_echo(cx, field, &before.value, &text).await,
         Some(after) => Ok(after),
         None => read_field(cx, field).await,
     };
@@ -195,8 +201,6 @@ pub async fn enter(cx: &Context, field: &Field, value: &str, replace: bool, meth
     let kept_before = if replace { "" } else { &before.value };
     let verified = holds(*kind, &after.value, kept_before, &wanted, html.is_some());
     let changed = arrival.as_ref().is_none_or(|arrival| arrival.changed);
-    // What these two show is no proof of what they took: they draw it later, or never.
-    let shows_at_once = !matches!(kind, Kind::Proxy | Kind::Terminal);
     if !verified && shows_at_once && after.value == before.value && (!replace || after.value.is_empty() || !changed) {
         // A page that has seen the text may have taken it out of the field to use it.
         let error = Code::InputNotDelivered.error(format!("{label} kept none of the text."));
