@@ -61,7 +61,7 @@ async fn replies_and_trees_have_limits(rig: &Rig) {
         rig.fails("run", json!({ "playbook": playbook, "params": { "big": "x".repeat(100_000) } }), "too_large").await;
     assert_has(text(&refused["message"]), &["16 MiB"]);
 
-    let nest = "let at = document.body; for (let n = 0; n < 5000; n++) at = at.appendChild(document.createElement('div')); at.append('End')";
+    let nest = "let at = document.body; for (let n = 0; n < 5000; n++) at = at.appendChild(document.createElement('span')); at.append('End')";
     rig.page("till", nest).await;
     assert_has(&rig.snapshot().await, &["Ring slowly", "nested over 1000 deep"]);
 }
