@@ -8,7 +8,7 @@ use cdp_recipes::{Code, Result};
 use file_rotate::compression::Compression;
 use file_rotate::suffix::AppendCount;
 use file_rotate::{ContentLimit, FileRotate};
-use tokio::sync::oneshot;
+use tokio::sync::{mpsc, oneshot};
 use tracing_subscriber::filter::{LevelFilter, Targets};
 use tracing_subscriber::fmt;
 use tracing_subscriber::fmt::format::FmtSpan;
@@ -23,7 +23,7 @@ const MAX_QUEUED_LINES: usize = 100_000;
 
 /// A log file that rotates. A thread of its own writes it, so that nobody who logs waits for the disk.
 #[derive(Clone)]
-pub struct LogFile(std::sync::mpsc::SyncSender<Job>);
+pub struct LogFile(mpsc::Sender<Job>);
 
 enum Job {
     Write(Vec<u8>),
@@ -42,9 +42,10 @@ impl LogFile {
             Compression::None,
             Some(private_append()),
         );
-        let (sender, jobs) = std::sync::mpsc::sync_channel(MAX_QUEUED_LINES);
+        // The standard library's bounded channel would take the memory for all of them at once.
+        let (sender, mut jobs) = mpsc::channel(MAX_QUEUED_LINES);
         std::thread::spawn(move || {
-            for job in jobs {
+            while let Some(job) = jobs.blocking_recv() {
                 match job {
                     // The gateway's own log has nowhere to tell of its failure.
                     Job::Write(line) => {
