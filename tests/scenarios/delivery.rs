@@ -4,7 +4,7 @@ use abb_tests::{Abb, Rig, assert_has, eventually, ref_in, text};
 use serde_json::json;
 
 on_both_links!(
-    a_link_to_a_slow_server,
+    a_link_to_a_slow_server("", abb_tests::Rig::UNSHARED),
     silence_is_not_absence,
     ids_outlive_the_gateway,
     a_second_gateway,
@@ -36,8 +36,8 @@ async fn start_again(rig: &Rig) {
 
 async fn a_link_to_a_slow_server(rig: &Rig) {
     rig.open("till.html").await;
-    add_html(rig, "<a href='/slow?ms=8000' target=_blank>Report</a>").await;
-    let (_, reply) = rig.abb.call_as("tester", "click", json!({ "text": "Report", "timeoutMs": 2500 })).await;
+    add_html(rig, "<a href='/slow?ms=30000' target=_blank>Report</a>").await;
+    let (_, reply) = rig.abb.call_as("tester", "click", json!({ "text": "Report", "timeoutMs": 5000 })).await;
     assert!(reply["data"]["openedTabs"][0]["loading"] == true || reply["delivered"] == true, "{reply}");
     eventually("the request", async || (rig.site.served("/slow").len() == 1).then_some(())).await;
 }

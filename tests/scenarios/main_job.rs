@@ -4,7 +4,7 @@ use abb_tests::{Rig, assert_has, ref_in, text};
 use serde_json::json;
 
 on_every_driver!(by_http, on_pages_of_others);
-on_both_links!(by_cli, by_mcp, without_the_screencast("screencast = false", &[]));
+on_both_links!(by_cli, by_mcp, without_the_screencast("screencast = false", abb_tests::Rig::UNSHARED));
 
 async fn by_http(rig: &Rig) {
     let snapshot = rig.open("shop.html").await;

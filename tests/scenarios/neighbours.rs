@@ -28,7 +28,7 @@ async fn mcp_agent(rig: &Rig, nth: usize) -> Child {
     for mut message in [
         json!({ "id": 1, "method": "initialize", "params": hello }),
         json!({ "method": "notifications/initialized" }),
-        json!({ "id": 2, "method": "tools/call", "params": { "name": "browser_batch", "arguments": { "steps": steps } } }),
+        json!({ "id": 2, "method": "tools/call", "params": { "name": "browser_batch", "arguments": { "steps": steps, "timeoutMs": 60_000 } } }),
     ] {
         message["jsonrpc"] = "2.0".into();
         child.stdin.as_mut().unwrap().write_all(format!("{message}\n").as_bytes()).await.unwrap();

@@ -57,6 +57,10 @@ async fn leave(rig: Rig) {
     cdp.send("", if rig.link == Link::Firefox { "storage.deleteCookies" } else { "Storage.clearCookies" }, json!({}))
         .await;
     rig.abb.cli(&["stop"]).await;
+    // A session that the scenario left on the person's tab would pass for the next gateway's.
+    if rig.link != Link::Firefox && cdp.target("user.html").await["attached"] == true {
+        return;
+    }
 
     // A static is never dropped. This ends what it holds when the tests' process does, however that comes.
     let [browser, manager, display] =
