@@ -5,8 +5,9 @@ import { pace } from './base/driver.js';
 import { aim, aimAtPoint, bringIntoView, outOfFrame, surfaceOf } from './element/aim.js';
 import { areOneElement, lastingTargets } from './element/lasting.js';
 import { isPresented, locate, resolve, search } from './element/locate.js';
-import { adoptListening, askWhoListens, isQuickToWalk, walk } from './element/walk.js';
-import { inputSoFar, noteArrangement, rearranged, stopWatchingInput } from './page/arrival.js';
+import { adoptListening, askWhoListens } from './element/pointer.js';
+import { isQuickToWalk, walk } from './element/walk.js';
+import { inputSoFar, stopWatchingInput } from './page/arrival.js';
 import { adoptChooser } from './page/chooser.js';
 import { cancelCaretScroll, followFocus } from './page/focus.js';
 import {
@@ -17,48 +18,65 @@ import {
   frameBox,
   greetParent,
   guessFrame,
+  intoFrame,
   strayFrames,
   viewport,
 } from './page/frames.js';
-import { EPOCH, printOf, takeOverIds } from './page/identity.js';
+import { EPOCH, printOf, recall, takeOverIds } from './page/identity.js';
 import { mark, ownTitle } from './page/marks.js';
+import { reportStandingMessages } from './page/messages.js';
 import { framesFlow, nextFrame, twoFrames } from './page/pace.js';
 import { catchPopups, postForm } from './page/popups.js';
-import { nextChange, quietMs, settle } from './page/settle.js';
+import {
+  ANSWER_TIMER_MS,
+  awaitTimers,
+  awaitTransitions,
+  isTimerPending,
+  nextChange,
+  quietMs,
+  settle,
+} from './page/settle.js';
+import { traces } from './page/traces.js';
 import { baseAddress, beginFetch, endFetch, readFetch } from './recipes/files/fetch.js';
 import { media } from './recipes/files/media.js';
 import { unveilFrames, veilFrames } from './recipes/files/print.js';
 import { storage } from './recipes/files/stores.js';
 import { checkFileInput, deliverFiles, stagePart, unstage, uploadWay } from './recipes/files/upload.js';
+import { nextInCalendar } from './recipes/input/calendar.js';
+import { listGone, noteChoices, showsChoice, waysToClose } from './recipes/input/choices.js';
 import { useAgentsClipboard } from './recipes/input/clipboard.js';
+import { dropPoint, judgeDrag, noteDrag, noteFileDrop } from './recipes/input/drag.js';
 import { insertText } from './recipes/input/edit.js';
 import {
-  aimAtField,
   aimKeys,
-  describeField,
   focusField,
   focusFor,
   focused,
+  leaveField,
+  leaveFocusedField,
   pressedByKeys,
+} from './recipes/input/entry.js';
+import {
+  aimAtField,
+  describeField,
+  pointOnTrack,
   readField,
   readFieldIfThere,
-  requireValidForm,
   setDirectly,
-  submitter,
 } from './recipes/input/fields.js';
 import { playKeys } from './recipes/input/keys.js';
 import {
   findOption,
-  listGone,
   prepareList,
   radioInGroup,
   scrollList,
   selectNative,
   selectedNative,
-  showsChoice,
 } from './recipes/input/options.js';
 import { paste, textOfHtml } from './recipes/input/paste.js';
+import { selectText } from './recipes/input/replace.js';
 import { findScroller, scrollState, scrollStep, scrollToText } from './recipes/input/scroll.js';
+import { requireValidForm, submitter } from './recipes/input/submit.js';
 import { aimSynthetic, clickSynthetic, highlight, playNativeDrag, playPointer } from './recipes/input/synthetic.js';
 import { callTool, listTools } from './recipes/input/webmcp.js';
 import { blocker, inspect } from './recipes/seeing/inspect.js';
@@ -73,34 +91,47 @@ const FUNCTIONS = {
   ...{ nextChange, nextFrame, quietMs, twoFrames, inputSoFar, stopWatchingInput },
   ...{ locate, lastingTargets, areOneElement },
   ...{ aim, aimAtPoint, bringIntoView, outOfFrame, frameBox, strayFrames, viewport },
-  ...{ aimSynthetic, highlight, catchPopups, frameAt },
+  ...{ aimSynthetic, highlight, catchPopups, frameAt, intoFrame },
   ...{ aimKeys, describeField, focusField, focused, readField, submitter, textOfHtml },
   ...{ findOption, prepareList, scrollList, selectedNative, showsChoice },
-  ...{ aimAtField, focusFor, requireValidForm, listGone, radioInGroup, rearranged, pressedByKeys },
+  ...{ aimAtField, focusFor, requireValidForm, listGone, radioInGroup, pressedByKeys },
+  ...{ leaveField, leaveFocusedField, selectText, pointOnTrack, nextInCalendar },
+  ...{ noteChoices, waysToClose, dropPoint, noteDrag, noteFileDrop, judgeDrag },
   ...{ findScroller, scrollState, scrollStep, scrollToText },
   ...{ blocker, countShown, frameInfo, inspect, links, read, listTools },
   ...{ baseAddress, readFetch, endFetch, media, storage, veilFrames, unveilFrames },
   ...{ adoptChooser, stagePart, unstage, uploadWay, useAgentsClipboard },
   checkFileInput: (target) => void checkFileInput(target),
 
-  /** @param {{marked: Handle[], query?: import('./element/locate.js').Query, boxes?: boolean, idsOnly?: boolean}} request */
+  /** @param {{marked: Handle[], query?: import('./element/locate.js').Query, boxes?: import('./element/walk.js').Boxes, idsOnly?: boolean}} request */
   walk({ marked, query, boxes, idsOnly }) {
     if (pace.standsIn) askWhoListens();
-    const hits = query ? search(query).map(({ el }) => el) : [];
-    const walked = walk([...marked.map(resolve), ...hits.filter(isPresented).slice(0, 500)], boxes);
+    const hits = (query ? search(query) : []).filter(({ el }) => isPresented(el)).slice(0, 500);
+    const [elements, ranks] = [hits.map(({ el }) => el), hits.map(({ rank }) => Math.floor(rank))];
+    const walked = walk(query ? elements : marked.map(resolve), boxes, ranks);
     return idsOnly ? { ...walked, rows: [] } : walked;
   },
   walkIfQuick: (request) => (isQuickToWalk() ? FUNCTIONS.walk(request) : null),
-  /** @param {{afterInput: boolean, field?: Handle}} request */
-  async settle({ afterInput, field }) {
-    const quiet = await settle(afterInput);
+  /** @param {{afterInput: boolean, isNew?: boolean, field?: Handle, timersMs?: number}} request */
+  async settle({ afterInput, isNew, field, timersMs }) {
+    let quiet = await settle(afterInput);
+    if (timersMs && (await awaitTimers(timersMs))) quiet = await settle(false);
     if (afterInput) cancelCaretScroll();
-    return { quiet, ...stopWatchingInput(), field: field && readFieldIfThere(field) };
+    if (isNew) reportStandingMessages();
+    const pending = isTimerPending(ANSWER_TIMER_MS);
+    return { quiet, pending, ...stopWatchingInput(), field: field && (await readFieldIfThere(field)) };
   },
+  /** For input that has changed nothing so far. */
+  async awaitLateAnswer() {
+    const waits = await Promise.all([awaitTimers(ANSWER_TIMER_MS), awaitTransitions()]);
+    return { waited: waits.includes(true), traces: traces() };
+  },
+  /** @param {{longestMs: number}} timers */
+  awaitTimers: ({ longestMs }) => awaitTimers(longestMs),
+  /** @param {{handles: Handle[]}} elements */
+  stillThere: ({ handles }) => handles.map(({ id, epoch }) => epoch === EPOCH && recall(id).el !== null),
   /** @param {{handle: Handle}} target */
   box: ({ handle }) => boxOf(surfaceOf(resolve(handle))),
-  /** @param {{handle: Handle}} target */
-  noteArrangement: ({ handle }) => noteArrangement(resolve(handle)),
   /** Comes first, each time that a driver meets the document. @param {Partial<typeof pace>} terms */
   takeOver: (terms) => (Object.assign(pace, { standsIn: false, undrawn: false }, terms), takeOverIds(), followFocus()),
   /** Stays the same only while it is that element, of that row, at that address, in this document.

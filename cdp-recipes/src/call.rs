@@ -24,15 +24,16 @@ use crate::recipes::files::pdf::{self, Pdf};
 use crate::recipes::files::session::{self, Login, ReadSession};
 use crate::recipes::files::transfer::{Fetched, Sink};
 use crate::recipes::files::upload::{self, Upload, Uploaded};
-use crate::recipes::input::click::{self, Click, Clicked, Pointed};
+use crate::recipes::input::click::{self, Click, Clicked, Hover, Pointed};
 use crate::recipes::input::dialog::{self, AnswerDialog, Answered};
 use crate::recipes::input::drag::{self, Drag, Dragged};
 use crate::recipes::input::eval::{self, Eval, Evaluated};
 use crate::recipes::input::fill::{self, Fill, Filled};
+use crate::recipes::input::native_list::Selected;
 use crate::recipes::input::press::{self, Press, Pressed};
 use crate::recipes::input::raw;
 use crate::recipes::input::scroll::{self, Scroll, Scrolled};
-use crate::recipes::input::select::{self, Select, Selected};
+use crate::recipes::input::select::{self, Select};
 use crate::recipes::input::typing::{self, Type, Typed};
 use crate::recipes::input::webmcp::{self, PageTools, WebMcp};
 use crate::recipes::navigation::navigate::{self, Location, Navigated};
@@ -42,7 +43,7 @@ use crate::recipes::seeing::read::{self, Links, Listed, Read, Reading};
 use crate::recipes::seeing::screenshot::{self, Picture, Screenshot};
 use crate::recipes::seeing::snapshot::take::{self, Find, Hits, Snapshot, Taken};
 use crate::recipes::seeing::wait::{self, Wait, Waited};
-use crate::recipes::seeing::{mark, veil};
+use crate::recipes::seeing::{mark, outcome, veil};
 use crate::recipes::traffic::console::{self, Console, Logged};
 use crate::recipes::traffic::har::{self, Archive, Har};
 use crate::recipes::traffic::mock::{self, Mock, Mocked};
@@ -66,7 +67,7 @@ impl Call {
 
     /// What the call set off. With `changes` if asked for and the reader holds a snapshot of this tab.
     pub async fn followed(&self, with_changes: bool) -> Followed {
-        take::followed(&self.0, with_changes).await
+        outcome::followed(&self.0, with_changes).await
     }
 
     /// What the guard last refused. Once the person has agreed, pass it in [`Terms::approved`] and run the recipe again.
@@ -119,7 +120,12 @@ impl Call {
     }
 
     pub async fn hover(&self, target: Target) -> Result<Pointed> {
-        click::hover(&self.0, target).await
+        self.hover_at(Hover { target, ..Hover::default() }).await
+    }
+
+    /// Over an element or a point.
+    pub async fn hover_at(&self, hover: Hover) -> Result<Pointed> {
+        click::hover(&self.0, hover).await
     }
 
     /// Outlines the element for three seconds.

@@ -37,7 +37,7 @@ pub mod options {
     pub use crate::recipes::files::pdf::Pdf;
     pub use crate::recipes::files::session::ReadSession;
     pub use crate::recipes::files::upload::Upload;
-    pub use crate::recipes::input::click::Click;
+    pub use crate::recipes::input::click::{Click, Hover};
     pub use crate::recipes::input::dialog::AnswerDialog;
     pub use crate::recipes::input::drag::Drag;
     pub use crate::recipes::input::eval::Eval;
@@ -65,6 +65,7 @@ pub mod replies {
     pub use crate::recipes::files::download::Downloaded;
     pub use crate::recipes::files::transfer::Fetched;
     pub use crate::recipes::navigation::navigate::{Location, Navigated};
+    pub use crate::recipes::seeing::read::Reading;
     pub use crate::recipes::seeing::screenshot::Picture;
     pub use crate::recipes::traffic::console::Logged;
     pub use crate::recipes::traffic::har::Archive;

@@ -191,9 +191,9 @@ export function createClient(options = {}) {
      * @param {{text?: string, role?: string, name?: string, limit?: number} & InTab} [fields]
      * @returns {Promise<{snapshot: string, count: number, truncated: boolean} & {tabId: number, browser: string}>} */
     find: (fields) => call('find', fields),
-    /** Read the page's main content, or one element's.
-     * @param {{format?: "text" | "markdown" | "html" | "raw" | "chat", includeLinks?: boolean, returnHtml?: boolean, maxChars?: number, offset?: number} & InTab & Element} [fields]
-     * @returns {Promise<{title: string, url: string, text?: string | null, markdown?: string | null, html?: string | null, turns?: Array<{role: string, text: string}>, charCount: number, truncated: boolean, nextOffset?: number | null, usedSelector: string, selectorMatched?: boolean | null, frameId: number, frameCount: number, links?: Array<{index: number, text: string, href: string, visible: boolean}> | null, blocker?: {type: string, hint: string} | null} & {tabId: number, browser: string}>} */
+    /** Read the page's main content, one element's, an editor's whole document, or a PDF.
+     * @param {{format?: "text" | "markdown" | "html" | "raw" | "chat", includeLinks?: boolean, returnHtml?: boolean, maxChars?: number, offset?: number, from?: string, pages?: string} & InTab & Element} [fields]
+     * @returns {Promise<{title: string, url: string, text?: string | null, markdown?: string | null, html?: string | null, turns?: Array<{role: string, text: string}>, charCount: number, truncated: boolean, nextOffset?: number | null, usedSelector: string, selectorMatched?: boolean | null, frameId: number, frameCount: number, links?: Array<{index: number, text: string, href: string, visible: boolean}> | null, blocker?: {type: string, hint: string} | null, pdf?: string | null, pages?: number | null, nextPage?: number | null, note?: string | null} & {tabId: number, browser: string}>} */
     read: (fields) => call('read', fields),
     /** List the page's links.
      * @param {{selector?: string, text?: string} & InTab} [fields]
@@ -223,20 +223,20 @@ export function createClient(options = {}) {
      * @param {{value?: any, fields?: Array<{ref?: string, selector?: string, text?: string, href?: string, role?: string, name?: string, index?: number, frameId?: number, waitMs?: number, value?: any}>, submit?: boolean} & InTab & Element & {force?: boolean, allowNonLink?: boolean} & {snapshot?: boolean}} [fields]
      * @returns {Promise<{value?: string | null, verified: boolean, fields?: Array<{value?: any | any, verified: boolean}>} & {tabId: number, browser: string} & Followed>} */
     fill: (fields) => call('fill', fields),
-    /** Add text to the end of a field or editor, by default the focused one.
-     * @param {{value: any, clear?: boolean, method?: "text" | "html" | "keys", submit?: boolean, allowNonInput?: boolean} & InTab & Element & {force?: boolean, allowNonLink?: boolean} & {snapshot?: boolean}} fields
+    /** Add text to a field or editor, by default the focused one, or replace a part of its text.
+     * @param {{value: any, clear?: boolean, at?: "end" | "caret", replace?: string, method?: "text" | "html" | "keys", submit?: boolean, allowNonInput?: boolean} & InTab & Element & {force?: boolean, allowNonLink?: boolean} & {snapshot?: boolean}} fields
      * @returns {Promise<{value?: string | null, verified: boolean, insertedChars: number, beforeLength: number, afterLength: number, preview?: string | null} & {tabId: number, browser: string} & Followed>} */
     type: (fields) => call('type', fields),
     /** Choose an option in any kind of list, opening and searching it as needed.
-     * @param {{value: any} & InTab & Element & {force?: boolean, allowNonLink?: boolean} & {snapshot?: boolean}} fields
+     * @param {{value?: any, values?: Array<string>} & InTab & Element & {force?: boolean, allowNonLink?: boolean} & {snapshot?: boolean}} [fields]
      * @returns {Promise<{selected: Array<string>, verified: boolean} & {tabId: number, browser: string} & Followed>} */
     select: (fields) => call('select', fields),
     /** Press a key or a chord, in an element or wherever the focus is.
-     * @param {{key: string, ctrl?: boolean, shift?: boolean, alt?: boolean, meta?: boolean} & InTab & Element & {force?: boolean, allowNonLink?: boolean} & {snapshot?: boolean}} fields
+     * @param {{key: string, ctrl?: boolean, shift?: boolean, alt?: boolean, meta?: boolean, repeat?: number} & InTab & Element & {force?: boolean, allowNonLink?: boolean} & {snapshot?: boolean}} fields
      * @returns {Promise<{key: string, target: string} & {tabId: number, browser: string} & Followed>} */
     key: (fields) => call('key', fields),
-    /** Move the pointer onto an element.
-     * @param {{} & InTab & Element & {snapshot?: boolean}} [fields]
+    /** Move the pointer onto an element or a point.
+     * @param {{x?: number, y?: number} & InTab & Element & {snapshot?: boolean}} [fields]
      * @returns {Promise<{target: {tag: string, text: string, href?: string | null, isLink: boolean, isButtonLike: boolean}} & {tabId: number, browser: string} & Followed>} */
     hover: (fields) => call('hover', fields),
     /** Outline an element for three seconds.
@@ -248,8 +248,8 @@ export function createClient(options = {}) {
      * @returns {Promise<{moved: boolean, grew: boolean, atBottom: boolean, found?: boolean | null, ref?: string | null} & {tabId: number, browser: string} & Followed>} */
     scroll: (fields) => call('scroll', fields),
     /** Drag one element or point onto another.
-     * @param {{fromRef?: string, toRef?: string, fromSelector?: string, toSelector?: string, fromText?: string, toText?: string, from?: Record<string, any>, to?: Record<string, any>, fromX?: number, fromY?: number, toX?: number, toY?: number, holdMs?: number} & InTab & {force?: boolean, allowNonLink?: boolean} & {snapshot?: boolean}} [fields]
-     * @returns {Promise<{from: {tag: string, text: string, href?: string | null, isLink: boolean, isButtonLike: boolean}, to: {tag: string, text: string, href?: string | null, isLink: boolean, isButtonLike: boolean}, verified: boolean, trusted?: boolean | null} & {tabId: number, browser: string} & Followed>} */
+     * @param {{fromRef?: string, toRef?: string, fromSelector?: string, toSelector?: string, fromText?: string, toText?: string, from?: Record<string, any>, to?: Record<string, any>, fromX?: number, fromY?: number, toX?: number, toY?: number, path?: Array<{x: number, y: number}>, holdMs?: number} & InTab & {force?: boolean, allowNonLink?: boolean} & {snapshot?: boolean}} [fields]
+     * @returns {Promise<{from: {tag: string, text: string, href?: string | null, isLink: boolean, isButtonLike: boolean}, to: {tag: string, text: string, href?: string | null, isLink: boolean, isButtonLike: boolean}, verified: boolean, landed?: {in: string, position?: number | null} | null, trusted?: boolean | null} & {tabId: number, browser: string} & Followed>} */
     drag: (fields) => call('drag', fields),
     /** Answer an alert, confirm, prompt or leave-page dialog.
      * @param {{accept: boolean, value?: any} & InTab & {snapshot?: boolean}} fields
@@ -365,4 +365,4 @@ export function createClient(options = {}) {
 /** @typedef {{browser?: string, profile?: string, timeoutMs?: number}} InBrowser */
 /** @typedef {{tabId?: number, match?: string, url?: string, browser?: string, profile?: string, timeoutMs?: number, lease?: boolean, autoActivate?: boolean}} InTab */
 /** @typedef {{ref?: string, selector?: string, text?: string, href?: string, role?: string, name?: string, index?: number, frameId?: number, waitMs?: number}} Element */
-/** @typedef {{navigated: boolean, urlBefore: string, urlAfter: string, dialog?: {type: string, message: string} | null, dismissedDialog?: {type: string, message: string} | null, trusted?: boolean | null, untrustedReason?: string | null, fileChooser?: boolean, unsettled?: boolean, tabClosed?: boolean, droppedTabs?: number, changes?: string | null} & {openedTabs?: Array<{id: number, url: string, title: string, loading?: boolean, error?: string | null, message?: string | null}>, downloads?: Array<{filename: string | null, suggestedName: string, bytes: number, state: "in_progress" | "complete" | "interrupted"}>, focusLost?: boolean}} Followed */
+/** @typedef {{navigated: boolean, urlBefore: string, urlAfter: string, dialog?: {type: string, message: string} | null, dismissedDialog?: {type: string, message: string} | null, trusted?: boolean | null, untrustedReason?: string | null, fileChooser?: boolean, unsettled?: boolean, tabClosed?: boolean, droppedTabs?: number, messages?: Array<{kind: string, text: string, ref?: string | null}>, failedRequests?: Array<{method: string, url: string, status?: number | null, error?: string | null}>, printRequested?: boolean, changes?: string | null} & {openedTabs?: Array<{id: number, url: string, title: string, loading?: boolean, error?: string | null, message?: string | null}>, downloads?: Array<{filename: string | null, suggestedName: string, bytes: number, state: "in_progress" | "complete" | "interrupted"}>, focusLost?: boolean}} Followed */

@@ -1,5 +1,8 @@
 // The page as a person sees it: one tree, through shadow roots and slots.
 
+import { nativeNode, unclobbered } from './forms.js';
+import { areaBox, imageOf, withStroke } from './shapes.js';
+
 /** A failure that the caller should hear of. `code` is one of the gateway's error codes. */
 export class Refusal extends Error {
   /** @param {string} code @param {string} message @param {Record<string, unknown>} [details] */
@@ -42,7 +45,7 @@ const styles = new WeakMap();
 /** A computed style stays current, and making one costs more than reading it. @param {Element} el */
 export function styleOf(el) {
   let style = styles.get(el);
-  if (!style) styles.set(el, (style = getComputedStyle(el)));
+  if (!style) styles.set(el, (style = getComputedStyle(nativeNode(el))));
   return style;
 }
 
@@ -56,8 +59,9 @@ export function allElements(root = document, into = []) {
   if (own) allElements(own, into);
   const elements = root.querySelectorAll('*');
   for (let at = 0; at < elements.length; at++) {
-    into.push(elements[at]);
-    const shadow = shadowOf(elements[at]);
+    const el = unclobbered(elements[at]);
+    into.push(el);
+    const shadow = shadowOf(el);
     if (shadow) allElements(shadow, into);
   }
   return into;
@@ -74,7 +78,7 @@ export function gatherHosts() {
   const visit = (root) => {
     const elements = root.querySelectorAll('*');
     for (let at = 0; at < elements.length; at++) {
-      const el = elements[at];
+      const el = unclobbered(elements[at]);
       const shadow = shadowOf(el);
       if (shadow) {
         gatheredRoots.push(shadow);
@@ -111,50 +115,52 @@ export function adoptRoots({ nodes }) {
 export function eachChild(node, visit) {
   if (node instanceof HTMLSlotElement) {
     const assigned = node.assignedNodes();
-    if (assigned.length) return assigned.forEach((child) => visit(child));
+    if (assigned.length) return assigned.forEach((child) => visit(unclobbered(child)));
   }
   const parent = (node instanceof Element && shadowOf(node)) || node;
   const foldedTo = node instanceof HTMLDetailsElement && !node.open ? 'summary' : '';
-  for (let child = parent.firstChild; child; child = child.nextSibling) {
+  for (let child = unclobbered(parent.firstChild); child; child = unclobbered(child.nextSibling)) {
     if (!foldedTo || /** @type {Element} */ (child).localName === foldedTo) visit(child);
   }
 }
 
 /** @param {Node} node @returns {Element | null} */
 export function parentOf(node) {
-  const parent = node.parentNode;
+  const parent = unclobbered(node.parentNode);
   if (parent instanceof ShadowRoot) return parent.host;
   if (!(parent instanceof Element)) return null;
   const closed = closedRoots.get(parent);
   const slot = closed
-    ? [...closed.querySelectorAll('slot')].find((each) => each.assignedNodes().includes(node))
+    ? [...closed.querySelectorAll('slot')].find((each) => each.assignedNodes().includes(nativeNode(node)))
     : /** @type {Element} */ (node).assignedSlot;
   return slot ?? parent;
 }
 
 /** @param {Element | null} start @param {(el: Element) => unknown} test */
 export function closestOf(start, test) {
-  let el = start;
+  let el = unclobbered(start);
   while (el && !test(el)) el = parentOf(el);
   return el;
 }
 
 /** @param {Element | null} el @param {Element} outer */
-export const isWithin = (el, outer) => closestOf(el, (each) => each === outer) !== null;
+export const isWithin = (el, outer) => closestOf(el, (each) => each === unclobbered(outer)) !== null;
 
 /** @param {Element} el @param {string} attribute A list of ids. @returns {Element[]} */
 export function referenced(el, attribute) {
   const ids = el.getAttribute(attribute);
   if (!ids) return [];
   const root = /** @type {Document | ShadowRoot} */ (el.getRootNode());
-  return ids.split(/\s+/).flatMap((id) => root.getElementById?.(id) ?? []);
+  return ids.split(/\s+/).flatMap((id) => unclobbered(root.getElementById?.(id)) ?? []);
 }
 
 /** Where the element is drawn; for one without a box of its own, where its content is. @param {Element} el */
 export function boxOf(el) {
+  if (el instanceof HTMLAreaElement) return areaBox(el);
   const box = el.getBoundingClientRect();
   if (box.width && box.height) return box;
-  const style = getComputedStyle(el);
+  if (el instanceof SVGGraphicsElement && (box.width || box.height)) return withStroke(box);
+  const style = styleOf(el);
   if (style.overflow !== 'visible') return box;
   let drawn = box;
   eachChild(el, (child) => {
@@ -172,18 +178,20 @@ export function boxOf(el) {
 
 /** @param {Element} el */
 export function isShown(el) {
-  if (!el.checkVisibility({ visibilityProperty: true }) && getComputedStyle(el).display !== 'contents') return false;
+  const drawn = (el instanceof HTMLAreaElement && imageOf(el)) || el;
+  if (!drawn.checkVisibility({ visibilityProperty: true }) && styleOf(el).display !== 'contents') return false;
   const box = boxOf(el);
   return box.width > 0 && box.height > 0;
 }
 
 /** @param {number} x @param {number} y */
 export function elementAt(x, y) {
-  let hit = document.elementFromPoint(x, y);
+  let hit = unclobbered(document.elementFromPoint(x, y));
   for (let root = hit && shadowOf(hit); root; root = hit && shadowOf(hit)) {
     let inner = root.elementFromPoint(x, y);
     // Slotted text answers with its host, though it is drawn inside the root.
     if (inner === hit) inner = root.elementsFromPoint(x, y)[0];
+    inner = unclobbered(inner);
     if (!inner || inner.getRootNode() !== root) break;
     hit = inner;
   }
@@ -191,14 +199,14 @@ export function elementAt(x, y) {
 }
 
 export function focusedElement() {
-  let el = document.activeElement;
-  for (let inner = el; inner; inner = shadowOf(inner)?.activeElement ?? null) el = inner;
+  let el = unclobbered(document.activeElement);
+  for (let inner = el; inner; inner = unclobbered(shadowOf(inner)?.activeElement ?? null)) el = inner;
   return el;
 }
 
 /** @param {Element} el */
 export function labelsOf(el) {
-  if (!('labels' in el) || el instanceof HTMLFormElement) return [];
+  if (!('labels' in el)) return [];
   // Firefox searches the whole document for each element's labels.
   const mayHaveOne = el.hasAttribute('id')
     ? !el.isConnected || el.getRootNode() !== document || document.getElementsByTagName('label').length
@@ -209,7 +217,7 @@ export function labelsOf(el) {
 }
 
 /** @param {Element} el */
-export function isScrollable(el, style = getComputedStyle(el)) {
+export function isScrollable(el, style = styleOf(el)) {
   return (
     (/auto|scroll/.test(style.overflowY) && el.scrollHeight > el.clientHeight + 1) ||
     (/auto|scroll/.test(style.overflowX) && el.scrollWidth > el.clientWidth + 1)

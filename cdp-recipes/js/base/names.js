@@ -1,6 +1,7 @@
 // Accessible names and values.
 
 import { UNRENDERED_TAGS, clip, eachChild, labelsOf, referenced, styleOf, tagOf, tidy, words } from './dom.js';
+import { nativeNode } from './forms.js';
 import { roleOf } from './roles.js';
 import { isSecret } from './secrets.js';
 
@@ -21,7 +22,7 @@ const CAPTIONS = new Map([
 /** Text that CSS puts around an element, without the private glyphs of icon fonts.
  * @param {Element} el @param {string} pseudo */
 function generatedText(el, pseudo) {
-  const content = getComputedStyle(el, pseudo).content;
+  const content = getComputedStyle(nativeNode(el), pseudo).content;
   const text = /"((?:[^"\\]|\\.)*)"$/.exec(content)?.[1] ?? '';
   return text.replace(/\\(.)/g, '$1').replace(/[\ue000-\uf8ff]/g, '');
 }

@@ -1,6 +1,7 @@
 // ARIA roles and states, as Chrome computes them.
 
-import { closestOf, isWithin, parentOf, words } from './dom.js';
+import { closestOf, isWithin, parentOf, styleOf, words } from './dom.js';
+import { unclobbered } from './forms.js';
 
 export const WIDGET_ROLES = words(
   'button link textbox searchbox combobox checkbox radio switch slider spinbutton listbox option ' +
@@ -12,6 +13,8 @@ const OTHER_ROLES = words(
     'math menu menubar meter navigation note paragraph progressbar radiogroup region row rowheader search ' +
     'separator status table tablist tabpanel term timer toolbar tooltip tree treegrid',
 );
+/** The browser draws its own picker for these. */
+export const PICKER_TYPES = /^(date|time|datetime-local|month|week|color)$/;
 export const CHECKABLE_ROLES = words('checkbox radio switch menuitemcheckbox menuitemradio');
 
 /** @param {string} pairs Such as `td:cell`. */
@@ -35,7 +38,9 @@ export function isEditingHost(el) {
   if (!(el instanceof HTMLElement)) return false;
   if (/** @type {{editContext?: unknown}} */ (el).editContext) return true;
   if (el.localName === 'body' && document.designMode === 'on') return true;
-  return el.hasAttribute('contenteditable') && el.isContentEditable && !el.parentElement?.isContentEditable;
+  return (
+    el.hasAttribute('contenteditable') && el.isContentEditable && !unclobbered(el.parentElement)?.isContentEditable
+  );
 }
 
 /** @param {Element} el */
@@ -55,7 +60,10 @@ function implicitRole(el) {
     case 'summary':
       return el.parentNode instanceof HTMLDetailsElement ? 'button' : '';
     case 'th':
-      return el.getAttribute('scope') === 'row' || el.parentElement?.querySelector('td') ? 'rowheader' : 'columnheader';
+      return el.getAttribute('scope') === 'row' ||
+        (el.parentElement?.querySelector('td') && !el.matches('[scope=col],thead th'))
+        ? 'rowheader'
+        : 'columnheader';
     case 'header':
     case 'footer':
       if (closestOf(el, (each) => each.matches('article,aside,main,nav,section'))) return '';
@@ -83,6 +91,17 @@ export function roleOf(el) {
 
 /** The control that a click on this element works. @param {Element | null} el */
 export const controlAround = (el) => closestOf(el, (each) => WIDGET_ROLES.has(roleOf(each)));
+
+/** Whether a press does something, as against leading somewhere or choosing.
+ * @param {Element} el @param {string} role @param {string} name */
+export function actsAsButton(el, role, name) {
+  if (role === 'link') {
+    const href = el.getAttribute('href') ?? '#';
+    return /^(#!?$|javascript:)/i.test(href) || el.matches('[data-method],[data-turbo-method]');
+  }
+  if (WIDGET_ROLES.has(role) || name.length > 40 || controlAround(el)) return /^(button|menuitem)$/.test(role);
+  return styleOf(el).cursor === 'pointer' || closestOf(el, (each) => each.hasAttribute('onclick')) !== null;
+}
 
 /** @param {Element} el */
 export function isDisabled(el) {
@@ -123,6 +142,7 @@ export function statesOf(el, role) {
   if (isExpanded(el)) states += ' [expanded]';
   if (isSelected(el)) states += ' [selected]';
   if (role === 'link') return states;
+  if (el instanceof HTMLInputElement && PICKER_TYPES.test(el.type)) states += ` [type=${el.type}]`;
   if (el.matches('input[readonly],textarea[readonly],[aria-readonly=true]')) states += ' [readonly]';
   if (el.matches('[aria-invalid=true],:user-invalid')) states += ' [invalid]';
   return states;

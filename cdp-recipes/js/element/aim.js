@@ -10,15 +10,19 @@ import {
   isWithin,
   labelsOf,
   parentOf,
+  styleOf,
   tidy,
 } from '../base/dom.js';
 import { describe, nameOf } from '../base/names.js';
-import { controlAround, isDisabled, roleOf } from '../base/roles.js';
+import { actsAsButton, controlAround, isDisabled, roleOf } from '../base/roles.js';
+import { imageOf, outlinePoints } from '../base/shapes.js';
 import { stopWatchingInput, watchInput } from '../page/arrival.js';
-import { contentBox, frameHeldBy, frameOwner } from '../page/frames.js';
+import { frameHeldBy, frameOwner, frameTransform } from '../page/frames.js';
 import { nextFrame } from '../page/pace.js';
 import { noteBox } from '../page/positions.js';
-import { handleOf, resolve } from './locate.js';
+import { hintFor } from './hints.js';
+import { dropDownOf, resolve } from './locate.js';
+import { handleOf } from '../page/identity.js';
 
 /** @typedef {import('../page/frames.js').Point} Point @typedef {import('./locate.js').Handle} Handle */
 
@@ -34,6 +38,19 @@ const SPOTS = [
   [0.92, 0.5],
   [0.1, 0.1],
   [0.9, 0.9],
+];
+/** For a shape that fills little of its box. */
+const GRID = [...Array(49).keys()].map((at) => [((at % 7) + 0.5) / 7, (Math.floor(at / 7) + 0.5) / 7]);
+/** A sticky header, footer or column may cover one position, and not the next.
+ * @type {[block: ScrollLogicalPosition, inline: ScrollLogicalPosition][]} */
+const POSITIONS = [
+  ['center', 'center'],
+  ['center', 'end'],
+  ['end', 'center'],
+  ['end', 'end'],
+  ['start', 'start'],
+  ['center', 'start'],
+  ['center', 'center'],
 ];
 
 /** @param {Element} el */
@@ -69,7 +86,8 @@ export function surfaceOf(el) {
   const isField = el.matches('input,textarea,select') || roleOf(el) === 'textbox';
   if (!isField) return el;
   const offPage = box.right + scrollX < 0 || box.bottom + scrollY < -1000;
-  const { clip: cutTo, clipPath } = getComputedStyle(el);
+  const { clip: cutTo, clipPath } = styleOf(el);
+  const parent = parentOf(el);
   const tucked =
     /^rect\([01]px, [01]px/.test(cutTo) ||
     /^inset\((50|100)%/.test(clipPath) ||
@@ -77,11 +95,11 @@ export function surfaceOf(el) {
     box.height < 6 ||
     offPage ||
     !isShown(el) ||
-    (el.parentElement?.clientHeight === 0 && getComputedStyle(el.parentElement).overflow === 'hidden');
-  if (!tucked && !(el.localName === 'textarea' && getComputedStyle(el).opacity === '0')) return el;
+    (parent?.clientHeight === 0 && styleOf(parent).overflow === 'hidden');
+  if (!tucked && !(el.localName === 'textarea' && styleOf(el).opacity === '0')) return el;
   const label = el.matches('[type=checkbox],[type=radio],[type=file]') && labelsOf(el).find(isShown);
   if (label || !el.checkVisibility({ visibilityProperty: true })) return label || el;
-  const around = closestOf(parentOf(el), (each) => each.clientWidth >= 12 && each.clientHeight >= 12);
+  const around = closestOf(parent, (each) => each.clientWidth >= 12 && each.clientHeight >= 12);
   return around && around !== document.body && around !== document.documentElement ? around : el;
 }
 
@@ -91,9 +109,9 @@ function reaches(el, surface, hit) {
   if (isWithin(hit, surface) || labelsOf(el).some((label) => isWithin(hit, label) && !controlAround(hit))) return true;
   // A control's parts often leave the pointer to the control.
   const control = controlAround(parentOf(el));
-  if (control && getComputedStyle(el).pointerEvents === 'none') return isWithin(hit, control);
+  if (control && styleOf(el).pointerEvents === 'none') return isWithin(hit, control);
   // A see-through input and its drawn stand-in share a small wrapper.
-  const wrapper = el.matches('input') && getComputedStyle(el).opacity === '0' ? parentOf(el) : null;
+  const wrapper = el.matches('input') && styleOf(el).opacity === '0' ? parentOf(el) : null;
   return wrapper !== null && wrapper.childElementCount <= 4 && wrapper !== document.body && isWithin(hit, wrapper);
 }
 
@@ -106,20 +124,30 @@ function visibleParts(el) {
   return boxes.filter(({ width, height }) => width >= 1 && height >= 1);
 }
 
+/** @param {Element} surface */
+function* pointsOn(surface) {
+  const isShape = surface instanceof SVGElement || surface instanceof HTMLAreaElement;
+  for (const box of visibleParts(surface)) {
+    for (const [across, down] of SPOTS) {
+      yield { x: box.x + box.width * across, y: box.y + box.height * down };
+      if (isShape && across === 0.5 && down === 0.5) yield* outlinePoints(surface);
+    }
+    for (const [across, down] of isShape ? GRID : [])
+      yield { x: box.x + box.width * across, y: box.y + box.height * down };
+  }
+}
+
 /** A point that hits the element, best one that hits no other control inside it.
  * @param {Element} el @param {Element} surface */
 function findSpot(el, surface) {
   let fallback = null;
-  for (const box of visibleParts(surface)) {
-    for (const [across, down] of SPOTS) {
-      const point = { x: box.x + box.width * across, y: box.y + box.height * down };
-      const hit = elementAt(point.x, point.y);
-      if (!hit || !reaches(el, surface, hit)) continue;
-      const inner = controlAround(hit);
-      if (!inner || inner === el || !isWithin(inner, surface) || inner.getRootNode() !== el.getRootNode())
-        return { point, hit };
-      fallback ??= { point, hit };
-    }
+  for (const point of pointsOn(surface)) {
+    const hit = elementAt(point.x, point.y);
+    if (!hit || !reaches(el, surface, hit)) continue;
+    const inner = controlAround(hit);
+    if (!inner || inner === el || !isWithin(inner, surface) || inner.getRootNode() !== el.getRootNode())
+      return { point, hit };
+    fallback ??= { point, hit };
   }
   return fallback;
 }
@@ -127,11 +155,14 @@ function findSpot(el, surface) {
 /** @param {Element} el @param {Element | null} hit */
 function covered(el, hit) {
   if (!hit) return new Refusal('element_not_visible', `${describe(el)} cannot be scrolled into view.`);
+  if (el.closest('[inert]') && !document.querySelector(':modal')) {
+    return new Refusal('element_disabled', `${describe(el)} is in a part of the page that takes no input now.`);
+  }
   if (isWithin(el, hit) && !document.querySelector(':modal')) {
     return new Refusal('element_not_visible', `${describe(el)} is cut off, or takes no pointer input.`);
   }
   /** @param {Element} each */
-  const floats = (each) => !isWithin(el, each) && /fixed|sticky|absolute/.test(getComputedStyle(each).position);
+  const floats = (each) => !isWithin(el, each) && /fixed|sticky|absolute/.test(styleOf(each).position);
   const cover = describe(closestOf(hit, floats) ?? document.querySelector(':modal') ?? hit);
   return new Refusal('element_covered', `${describe(el)} is covered by ${cover}.`, { cover });
 }
@@ -142,23 +173,17 @@ export function pressable(hit) {
   const el = controlAround(hit) ?? (labelled instanceof HTMLLabelElement ? labelled.control : null) ?? hit;
   const role = roleOf(el);
   const href = el instanceof HTMLAnchorElement && el.hasAttribute('href') ? el.href : undefined;
-  const goesNowhere =
-    /^(#!?$|javascript:)/i.test(el.getAttribute('href') ?? '#') || el.matches('[data-method],[data-turbo-method]');
   const name = nameOf(el, role, !/box$/.test(role));
-  const handled = () =>
-    closestOf(el, (each) => each.hasAttribute('onclick')) || getComputedStyle(el).cursor === 'pointer';
-  const isButtonLike =
-    /^(button|menuitem)$/.test(role) ||
-    (role === 'link' ? goesNowhere : !controlAround(el) && name.length <= 40 && !!handled());
+  const isButtonLike = actsAsButton(el, role, name);
   const value = el instanceof HTMLInputElement && role === 'button' ? el.value : '';
   const text = isButtonLike && el instanceof HTMLElement ? clip(tidy(el.innerText), 300) : '';
   const labels = [name, text, value, el.getAttribute('aria-label') ?? ''];
   return {
     handle: handleOf(el),
     tag: el.localName,
-    text: clip(text || name, 80),
+    text: clip(text || name || hintFor(el), 80),
     href,
-    isLink: role === 'link' && !goesNowhere,
+    isLink: role === 'link' && !isButtonLike,
     isButtonLike,
     labels,
   };
@@ -171,10 +196,11 @@ export function requireEnabled(el) {
   if (host || isDisabled(control || el)) throw new Refusal('element_disabled', `${describe(el)} is disabled.`);
 }
 
-/** @param {Element} el @param {ScrollLogicalPosition} [block] */
-function scrollToward(el, block = 'center') {
-  const boxed = closestOf(el, (each) => each.getClientRects().length > 0) ?? el;
-  boxed.scrollIntoView({ block, inline: 'center', behavior: 'instant' });
+/** @param {Element} el */
+function scrollToward(el, [block, inline] = POSITIONS[0]) {
+  const image = el instanceof HTMLAreaElement && imageOf(el);
+  const boxed = image || (closestOf(el, (each) => each.getClientRects().length > 0) ?? el);
+  boxed.scrollIntoView({ block, inline, behavior: 'instant' });
 }
 
 /** @param {{handle: Handle}} target */
@@ -185,11 +211,15 @@ export async function aim({ handle, still, enabled, keepOpener }) {
   const el = resolve(handle);
   const surface = surfaceOf(el);
   if (enabled) requireEnabled(el);
+  const list = dropDownOf(el);
+  if (list) {
+    const details = { list: handleOf(list), option: /** @type {HTMLOptionElement} */ (el).label };
+    throw new Refusal('not_editable', `${describe(el)} is in a list that only the browser draws.`, details);
+  }
   if (!isShown(surface)) throw new Refusal('element_not_visible', `${describe(el)} is not visible.`);
-  // A sticky header or footer may cover the first position, and not the next.
-  for (const block of /** @type {const} */ (['center', 'end', 'start', 'center'])) {
+  for (const position of POSITIONS) {
     if (findSpot(el, surface)) break;
-    scrollToward(surface, block);
+    scrollToward(surface, position);
   }
   if (still) await requireStill(surface);
   if (resolve(handle) !== el) throw new Refusal('element_not_still', `${describe(el)} is being redrawn.`);
@@ -230,9 +260,8 @@ export async function outOfFrame({ key, point, still }) {
   const owner = frameOwner(key);
   if (!isShown(owner)) throw new Refusal('element_not_visible', 'The frame that holds the element is not visible.');
   if (still) await requireStill(owner);
-  const box = contentBox(owner);
-  const outer = { x: box.x + point.x * box.scale, y: box.y + point.y * box.scale };
-  const hit = elementAt(outer.x, outer.y);
+  const { x, y } = frameTransform(owner).transformPoint(point);
+  const hit = elementAt(x, y);
   if (hit !== owner) throw covered(owner, hit);
-  return outer;
+  return { x, y };
 }

@@ -1,6 +1,7 @@
 // An element's visible content as text or as HTML, through shadow roots.
 
-import { UNRENDERED_TAGS, eachChild, shadowOf, words } from '../base/dom.js';
+import { UNRENDERED_TAGS, eachChild, shadowOf, styleOf, words } from '../base/dom.js';
+import { unclobbered } from '../base/forms.js';
 import { isSecret } from '../base/secrets.js';
 
 const TEXTLESS_TAGS = words('iframe frame video audio canvas object select textarea');
@@ -15,12 +16,14 @@ const MAX_TAG_DEPTH = 60;
 /** @param {Element} el The style, unless nothing of it is shown. */
 function shownStyle(el) {
   if (UNRENDERED_TAGS.has(el.localName)) return null;
-  const style = getComputedStyle(el);
+  const style = styleOf(el);
   return style.display === 'none' ? null : style;
 }
 
-/** Like `innerText`. @param {Element} root @param {{paragraphGap?: number, skip?: string}} [how] */
-export function textOf(root, { paragraphGap = 2, skip = '' } = {}) {
+/** @typedef {(el: Element) => string | undefined} Override Gives what stands for an element, where the caller knows better. */
+
+/** Like `innerText`. @param {Element} root @param {{paragraphGap?: number, skip?: string, override?: Override}} [how] */
+export function textOf(root, { paragraphGap = 2, skip = '', override } = {}) {
   /** @type {string[]} */
   const parts = [];
   let [breaks, gap, atLineStart] = [0, '', true];
@@ -49,8 +52,9 @@ export function textOf(root, { paragraphGap = 2, skip = '' } = {}) {
     breaks = Math.max(breaks, around);
     const visible = style.visibility === 'visible';
     const keepsSpaces = style.whiteSpace.startsWith('pre') || style.whiteSpace === 'break-spaces';
-    if (el instanceof HTMLTextAreaElement && visible && el.value && !isSecret(el)) put(el.value);
-    if (!TEXTLESS_TAGS.has(el.localName) && style.contentVisibility !== 'hidden') {
+    const own = override?.(el) ?? (el instanceof HTMLTextAreaElement && !isSecret(el) ? el.value : undefined);
+    if (own && visible) put(own);
+    if (own === undefined && !TEXTLESS_TAGS.has(el.localName) && style.contentVisibility !== 'hidden') {
       eachChild(el, (child) => {
         if (child instanceof Element) visit(child);
         else if (visible && child instanceof Text && child.data) (keepsSpaces ? put : putCollapsed)(child.data);
@@ -67,12 +71,14 @@ export function textOf(root, { paragraphGap = 2, skip = '' } = {}) {
 export const escapeHtml = (text) =>
   text.replace(/[&<>"]/g, (sign) => ({ '&': '&amp;', '<': '&lt;', '>': '&gt;' })[sign] ?? '&quot;');
 
-/** Visible structure only: no scripts, styles, classes or wrappers. @param {Element} root @param {string} skip */
-export function cleanHtml(root, skip) {
+/** Visible structure only: no scripts, styles, classes or wrappers. @param {Element} root @param {string} skip @param {Override} override */
+export function cleanHtml(root, skip, override) {
   /** @param {Element} el @param {number} depth @returns {string} */
   const visit = (el, depth) => {
     const style = shownStyle(el);
-    if (!style || TEXTLESS_TAGS.has(el.localName) || (skip && el !== root && el.matches(skip))) return '';
+    if (!style || (skip && el !== root && el.matches(skip))) return '';
+    const own = override(el);
+    if (own !== undefined || TEXTLESS_TAGS.has(el.localName)) return own ?? '';
     const flows = /^(inline|contents)/.test(style.display);
     const tag = depth >= MAX_TAG_DEPTH ? '' : KEPT_TAGS.has(el.localName) ? el.localName : flows ? '' : 'div';
     const visible = style.visibility === 'visible';
@@ -107,8 +113,13 @@ export function cleanHtml(root, skip) {
 export function rawHtml(node) {
   if (node instanceof Comment) return `<!--${node.data}-->`;
   if (node instanceof Text)
-    return /^(script|style)$/.test(node.parentElement?.localName ?? '') ? node.data : escapeHtml(node.data);
-  const inner = [...(node instanceof HTMLTemplateElement ? node.content : node).childNodes].map(rawHtml).join('');
+    return /^(script|style)$/.test(unclobbered(node.parentElement)?.localName ?? '')
+      ? node.data
+      : escapeHtml(node.data);
+  const inner = [...(node instanceof HTMLTemplateElement ? node.content : node).childNodes]
+    .map(unclobbered)
+    .map(rawHtml)
+    .join('');
   if (!(node instanceof Element)) return inner;
   const secret = isSecret(node);
   const kept = [...node.attributes].filter(({ name }) => !secret || name !== 'value');

@@ -1,6 +1,7 @@
 // Ways to name an element that still hold on another visit to its page.
 
 import { tidy } from '../base/dom.js';
+import { unclobbered } from '../base/forms.js';
 import { nameOf } from '../base/names.js';
 import { roleOf } from '../base/roles.js';
 import { resolve } from './locate.js';
@@ -13,9 +14,10 @@ function selectorOf(el) {
   const tag = CSS.escape(el.localName);
   const name = el.getAttribute('name');
   if (name) return `${tag}[name="${CSS.escape(name)}"]`;
-  if (!el.parentElement || el === document.body) return tag;
-  const kin = [...el.parentElement.children].filter((each) => each.localName === el.localName);
-  return `${selectorOf(el.parentElement)} > ${tag}${kin.length > 1 ? `:nth-of-type(${kin.indexOf(el) + 1})` : ''}`;
+  const parent = unclobbered(el.parentElement);
+  if (!parent || el === document.body) return tag;
+  const kin = [...parent.children].map(unclobbered).filter((each) => each.localName === el.localName);
+  return `${selectorOf(parent)} > ${tag}${kin.length > 1 ? `:nth-of-type(${kin.indexOf(el) + 1})` : ''}`;
 }
 
 /** The most readable first. Whether one finds this element is for the caller to try.

@@ -6,6 +6,8 @@ import {
   allElements,
   eachChild,
   isShown,
+  isWithin,
+  styleOf,
   labelsOf,
   parentOf,
   shadowOf,
@@ -13,7 +15,8 @@ import {
 } from '../base/dom.js';
 import { nameOf } from '../base/names.js';
 import { WIDGET_ROLES, controlAround, roleOf } from '../base/roles.js';
-import { EPOCH, handleFor, recall } from '../page/identity.js';
+import { EPOCH, handleOf, recall } from '../page/identity.js';
+import { frontModal } from './modal.js';
 import { walk } from './walk.js';
 
 /**
@@ -23,6 +26,8 @@ import { walk } from './walk.js';
  */
 
 const NO_MATCH = 100;
+/** Less than any step between two kinds of match. */
+const OUT_OF_REACH = 0.5;
 const FIELD_ROLES = /^(textbox|searchbox|combobox|listbox|spinbutton|slider|checkbox|radio|switch|radiogroup)$/;
 
 /** @param {Handle} handle */
@@ -35,9 +40,6 @@ export function resolve({ id, epoch }) {
   if (!el) throw new Refusal('stale_ref', 'That element is no longer in the page.');
   return el;
 }
-
-/** @param {Element} el @returns {Handle} */
-export const handleOf = (el) => ({ id: handleFor(el), epoch: EPOCH });
 
 /** @param {string} selector @param {ParentNode} [root] @returns {Element[]} */
 export function queryAll(selector, root = document) {
@@ -71,7 +73,7 @@ export function textHits(wanted, root) {
   const reach = wanted.length + 2;
   /** @param {Element} el */
   const visit = (el) => {
-    const style = UNRENDERED_TAGS.has(el.localName) || el.localName === 'textarea' ? null : getComputedStyle(el);
+    const style = UNRENDERED_TAGS.has(el.localName) || el.localName === 'textarea' ? null : styleOf(el);
     if (!style || style.display === 'none') return '';
     const visible = style.visibility === 'visible';
     const before = hits.length;
@@ -104,7 +106,7 @@ function byText(wanted, field) {
     return { el: control ?? inSlot ?? el, rank: partial && around.textContent?.trim() ? 3 : rank };
   });
   for (const el of allElements()) {
-    if (!el.matches('input,textarea,select,img,[aria-label],[aria-labelledby],[title],[placeholder]')) continue;
+    if (!el.matches('input,textarea,select,img,area,[aria-label],[aria-labelledby],[title],[placeholder]')) continue;
     const names = [nameOf(el, roleOf(el)), tidy(el.getAttribute('placeholder'))];
     const rank = Math.min(...names.map((name) => rankText(name, wanted)));
     if (rank < NO_MATCH) hits.push({ el: el.matches('img,svg') ? (controlAround(el) ?? el) : el, rank });
@@ -124,6 +126,9 @@ export function isPresented(el) {
   if (isShown(el) || labelsOf(el).some(isShown)) return true;
   return FIELD_ROLES.test(roleOf(el)) && el.checkVisibility({ visibilityProperty: true });
 }
+
+/** The closed list that holds a native option. @param {Element} el */
+export const dropDownOf = (el) => (el instanceof HTMLOptionElement && !isShown(el) ? el.closest('select') : null);
 
 /** Every given part of the query must hold. Best first. @param {Query} query @returns {Hit[]} */
 export function search({ selector, text, href, role, name, field = false }) {
@@ -148,8 +153,14 @@ export function search({ selector, text, href, role, name, field = false }) {
     const addresses = [el.getAttribute('href') ?? '', el instanceof HTMLAnchorElement ? el.href : ''];
     hit.rank += Math.min(...addresses.map((address) => rankText(address, href)));
   }
+  hits = hits.filter(({ rank }) => rank < NO_MATCH);
+  // Of two that read the same, a person means the one that they can reach.
+  const modal = hits.length > 1 && frontModal();
+  for (const hit of hits.length > 1 ? hits : []) {
+    if ((modal && !isWithin(hit.el, modal)) || hit.el.closest('[inert]')) hit.rank += OUT_OF_REACH;
+  }
   const seen = new Set();
-  hits = hits.filter(({ rank }) => rank < NO_MATCH).sort((one, other) => one.rank - other.rank);
+  hits.sort((one, other) => one.rank - other.rank);
   return hits.filter(({ el }) => !seen.has(el) && seen.add(el));
 }
 
@@ -157,7 +168,8 @@ export function search({ selector, text, href, role, name, field = false }) {
  * @param {{query: Query, index: number}} request */
 export function locate({ query, index }) {
   const hits = search(query);
-  const shown = hits.filter(({ el }) => (query.files && isFileInput(el)) || isPresented(el));
+  let shown = hits.filter(({ el }) => (query.files && isFileInput(el)) || isPresented(el));
+  if (!shown.length) shown = hits.filter(({ el }) => isPresented(dropDownOf(el) ?? el));
   const pickable = shown.slice(0, index + 1);
   return {
     count: shown.length,

@@ -5,6 +5,9 @@ import {
   boxOf,
   clip,
   eachChild,
+  focusedElement,
+  isWithin,
+  parentOf,
   isScrollable,
   isShown,
   labelsOf,
@@ -14,16 +17,26 @@ import {
   words,
 } from '../base/dom.js';
 import { NAMED_BY_CONTENT, nameOf, valueOf } from '../base/names.js';
-import { WIDGET_ROLES, isEditingHost, roleOf, statesOf } from '../base/roles.js';
+import { WIDGET_ROLES, actsAsButton, isEditingHost, roleOf, statesOf } from '../base/roles.js';
 import { isSecret } from '../base/secrets.js';
+import { areasOf } from '../base/shapes.js';
 import { contentBox, frameKeyOf } from '../page/frames.js';
 import { EPOCH, identify } from '../page/identity.js';
 import { noteBox } from '../page/positions.js';
+import { hasCodeEditor, isDrawnInPart, isEditorsDrawing, linesInView } from './editors.js';
+import { hintFor } from './hints.js';
+import { frontModal, isOnTop } from './modal.js';
+import { holdsItems, invitesPointer, isListening } from './pointer.js';
+import { isInSight, selectionIn } from './sight.js';
+import { isPopupRow, popupOf } from './suggestions.js';
+import { gridOf, spanOf } from './tables.js';
 
 /**
  * @typedef {[depth: number, role: string, name: string, id: number, states: string, value: string,
- *   box: number[] | null, marked: boolean]} Row A frame's value is its key.
- * @typedef {{depth: number, muted: boolean, cursor: string, inControl: boolean, wraps?: number}} Position
+ *   box: number[] | null, marked: number, hint?: string, presses?: boolean]} Row A frame's value is its key.
+ *   `marked` is 0, or 1 more than the rank of a hit.
+ * @typedef {boolean | 'inSight'} Boxes Whose places to give: nobody's, all, or those of what is not cut off or covered.
+ * @typedef {{depth: number, muted: boolean, cursor: string, inControl: boolean, inPopup?: boolean, wraps?: number}} Position
  */
 
 const MAX_ROWS = 500000;
@@ -39,36 +52,7 @@ const PHRASE_TAGS = words('span code em strong b i');
 const SHOWS_OTHER_CHILDREN = words('slot details');
 const WRAPPED_ROLES = words('combobox textbox searchbox slider spinbutton');
 const MAX_WRAPPED = 12;
-const HAND_CURSORS = words('pointer grab move');
-
-/** @type {WeakSet<Node>} */
-const listening = new WeakSet();
-
-/** @param {{nodes: Node[]}} found */
-export function adoptListening({ nodes }) {
-  for (const node of nodes) listening.add(node);
-}
-
-/** Where no debugger tells, `standalone/stand-in.js` names those that it can see. */
-export function askWhoListens() {
-  const adopt = (/** @type {Event} */ { target }) => target instanceof Element && listening.add(target);
-  addEventListener('abb:listening', adopt, true);
-  dispatchEvent(new Event('abb:name-listening'));
-  removeEventListener('abb:listening', adopt, true);
-}
-
-/** Whether an element without a widget's role takes clicks or drags.
- * @param {Element} el @param {string} cursor @param {Position} at */
-function invitesPointer(el, cursor, at) {
-  if (el.localName === 'body' || el.localName === 'html') return false;
-  if (el instanceof HTMLLabelElement && (el.control || !HAND_CURSORS.has(cursor))) return false;
-  const handled = listening.has(el) || el.hasAttribute('onclick');
-  if (at.inControl && !handled) return false;
-  if (cursor !== at.cursor && HAND_CURSORS.has(cursor)) return true;
-  if (el.getAttribute('draggable') === 'true') return true;
-  // A listener on a large element usually stands in for the things inside it.
-  return (handled || el.getAttribute('tabindex') === '0') && (el.textContent?.length ?? 0) <= 200;
-}
+const NAMELESS_FIELD = /^(textbox|searchbox|combobox|spinbutton)$/;
 
 /** A hidden checkbox, radio or file input is worked through its label. @param {Element} el */
 function hiddenControlOf(el) {
@@ -86,8 +70,18 @@ function keyOf(el, role, name) {
 }
 
 class Walk {
-  /** @param {Set<Element>} marked @param {boolean} boxes */
+  /** @param {Map<Element, number>} marked @param {Boxes} boxes */
   constructor(marked, boxes) {
+    this.focused = focusedElement();
+    this.popup = popupOf(this.focused);
+    this.modal = frontModal();
+    /** @type {[from: number, to: number][]} The rows of the modal, and of what lies over it. */
+    this.front = [];
+    this.isInFront = false;
+    /** @type {Map<Element, (Element | undefined)[]>} The places of each row of a table that has merged rows. */
+    this.places = new Map();
+    this.keepsLines = false;
+    this.hasCodeEditor = hasCodeEditor();
     this.marked = marked;
     this.boxes = boxes;
     /** @type {Row[]} */
@@ -101,9 +95,22 @@ class Walk {
   /** @param {number} depth */
   endText(depth) {
     if (!this.text) return;
-    const text = tidy(this.text);
-    this.text = '';
-    if (text) this.rows.push([depth, 'text', '', 0, '', clip(text, MAX_TEXT), null, false]);
+    const hasLines = this.keepsLines && this.text.trim().includes('\n');
+    const text = hasLines ? this.text.replace(/^\s*\n|\s+$/g, '') : tidy(this.text);
+    [this.text, this.keepsLines] = ['', false];
+    if (text) this.plain(depth, 'text', clip(text, MAX_TEXT));
+  }
+
+  /** A row that has no element. @param {number} depth @param {string} role @param {string} value */
+  plain(depth, role, value, states = '') {
+    this.rows.push([depth, role, '', 0, states, value, null, 0]);
+  }
+
+  /** @param {Element} parent @param {string} text */
+  addText(parent, text) {
+    this.text += text;
+    if (!this.keepsLines && text.includes('\n'))
+      this.keepsLines = /^(pre|break-spaces)/.test(styleOf(parent).whiteSpace);
   }
 
   /** @param {Element} el @param {Position} at @param {boolean} visible */
@@ -111,51 +118,85 @@ class Walk {
     const hasText = visible && !at.muted;
     // Most elements hold text alone, which can be read without an object for each of its nodes.
     if (!el.firstElementChild && !shadowOf(el) && !SHOWS_OTHER_CHILDREN.has(el.localName)) {
-      if (hasText) this.text += el.textContent;
+      if (hasText) this.addText(el, el.textContent ?? '');
       return;
     }
     if (this.nesting >= MAX_NESTING) {
       this.endText(at.depth);
-      this.rows.push([
-        at.depth,
-        'text',
-        '',
-        0,
-        '',
-        `(Elements nested over ${MAX_NESTING} deep are left out.)`,
-        null,
-        false,
-      ]);
-      return;
+      return this.plain(at.depth, 'text', `(Elements nested over ${MAX_NESTING} deep are left out.)`);
     }
     this.nesting++;
-    eachChild(el, (child) => {
-      if (child instanceof Element) this.element(child, at);
-      else if (hasText && child instanceof Text) this.text += child.data;
-    });
+    const places = this.places.get(el);
+    for (const cell of new Set(places)) {
+      if (cell && parentOf(cell) === el) this.element(cell, at);
+      // A cell of an earlier row reaches down here, and without it the rest would move a column.
+      else this.plain(at.depth, 'cell', clip(tidy(cell?.textContent), 80), cell ? ' [merged]' : '');
+    }
+    if (!places) {
+      eachChild(el, (child) => {
+        if (child instanceof Element) this.element(child, at);
+        else if (hasText && child instanceof Text) this.addText(el, child.data);
+      });
+    }
     this.nesting--;
+  }
+
+  /** Notes which rows an element gives that lies in front while a modal is open. @param {Element} el @param {Position} at */
+  inFront(el, at) {
+    this.endText(at.depth);
+    const from = this.rows.length;
+    this.isInFront = true;
+    this.element(el, { ...at, depth: 0 });
+    this.endText(0);
+    this.isInFront = false;
+    this.front.push([from, this.rows.length]);
+  }
+
+  /** The modal, or a list or a toast that floats over it. @param {Element} el @param {CSSStyleDeclaration} style */
+  liesInFront(el, style) {
+    if (!this.modal || this.isInFront) return false;
+    return el === this.modal || (/fixed|absolute/.test(style.position) && !isWithin(this.modal, el) && isOnTop(el));
+  }
+
+  /** A person deals with a modal first. */
+  rowsInOrder() {
+    const front = this.front.flatMap(([from, to]) => this.rows.slice(from, to));
+    const moved = new Set(front);
+    const behind = this.rows.filter((row) => !moved.has(row));
+    if (!front.length || !behind.length) return this.rows;
+    return [...front, [0, 'separator', '', 0, ' [behind the modal]', '', null, 0], ...behind];
   }
 
   /** @param {Element} el @param {Position} at */
   element(el, at) {
     const tag = el.localName;
-    if (UNRENDERED_TAGS.has(tag) || this.rows.length >= MAX_ROWS) return;
+    if (UNRENDERED_TAGS.has(tag) || tag === 'area' || this.rows.length >= MAX_ROWS) return;
     const style = styleOf(el);
     const display = style.display;
     const marked = this.marked.has(el);
     const isBare = PHRASE_TAGS.has(tag) && !marked && el.getAttributeNames().every((name) => name === 'class');
     if (display === 'none' || (!isBare && el.hasAttributes() && !marked && this.hides(el))) return;
+    if (this.liesInFront(el, style)) return this.inFront(el, at);
+    if (el === this.popup) at = { ...at, inPopup: true };
+    if (tag === 'table' && el.querySelector('[rowspan]')) {
+      const { rows, rowElements } = gridOf(el);
+      rowElements.forEach((row, nth) => this.places.set(row, rows[nth]));
+    }
     const visible = style.visibility === 'visible';
     const cursor = style.cursor;
     const flows = (display === 'inline' || display === 'contents') && tag !== 'br';
     // Most of a long page is such phrases, which need none of the questions below.
-    if (isBare && flows && cursor === at.cursor && !listening.has(el)) return this.children(el, at, visible);
-    if (!flows) this.endText(at.depth);
+    if (isBare && flows && cursor === at.cursor && !isListening(el)) return this.children(el, at, visible);
+    // The labels of a drawing lie apart.
+    if (!flows || tag === 'text') this.endText(at.depth);
 
     const inner =
       (visible && this.node(el, style, cursor, flows, at)) || (cursor === at.cursor ? at : { ...at, cursor });
     if (!WITHOUT_CHILDREN.has(tag) && (flows || style.contentVisibility !== 'hidden'))
       this.children(el, inner, visible);
+    if (visible && el instanceof HTMLImageElement) {
+      for (const area of areasOf(el)) this.node(area, style, cursor, true, inner);
+    }
     if (!flows || inner.depth !== at.depth) this.endText(inner.depth);
     if (inner.wraps !== undefined && inner.depth !== at.depth) this.unwrap(inner.wraps);
   }
@@ -177,8 +218,9 @@ class Walk {
 
   /** @param {Element} el */
   hides(el) {
+    if (this.hasCodeEditor && isEditorsDrawing(el)) return true;
     if (el.getAttribute('aria-hidden') !== 'true' && !el.hasAttribute('inert')) return false;
-    return ![...this.marked].some((each) => el.contains(each));
+    return ![...this.marked.keys()].some((each) => isWithin(each, el));
   }
 
   /** Lists the element if it means something, and says where its children go.
@@ -190,7 +232,8 @@ class Walk {
     let role = frameKey ? 'iframe' : roleOf(el);
     const isWidget = WIDGET_ROLES.has(role);
     const marked = this.marked.has(el);
-    const clickable = !isWidget && invitesPointer(el, cursor, at);
+    const clickable =
+      !isWidget && (invitesPointer(el, cursor, at) || (!!at.inPopup && !at.inControl && isPopupRow(el)));
     const scrolls =
       !flows && el.localName !== 'body' && style.overflow !== 'visible' && !isWidget && isScrollable(el, style);
     const hasRef = isWidget || clickable || marked || scrolls || ALWAYS_WITH_REF.has(role);
@@ -207,7 +250,12 @@ class Walk {
     )
       return null;
     if (role === 'iframe' && !(box?.width && box.height)) return null;
-    const isLeaf = (clickable || marked) && !scrolls && el.childElementCount < 3 && tidy(el.textContent).length <= 80;
+    const isLeaf =
+      (clickable || marked) &&
+      !scrolls &&
+      el.childElementCount < 3 &&
+      tidy(el.textContent).length <= 80 &&
+      !holdsItems(el);
     const byContent = NAMED_BY_CONTENT.has(role) || (isLeaf && !isWidget);
     const name = nameOf(el, role, byContent);
     if (!hasRef && !name && ONLY_IF_NAMED.has(role)) return null;
@@ -215,8 +263,13 @@ class Walk {
     role ||= 'generic';
     let states = statesOf(el, role) + (scrolls ? ' [scrollable]' : '');
     if (isWidget && isSecret(el) && /** @type {HTMLInputElement} */ (el).value) states += ' [filled]';
-    const value = frameKey ?? clip(valueOf(el, role), MAX_TEXT);
-    const place = role === 'iframe' ? contentBox(el) : this.boxes ? box : null;
+    const value = frameKey ?? clip((role === 'textbox' ? linesInView(el) : undefined) ?? valueOf(el, role), MAX_TEXT);
+    if (el === this.focused) states += selectionIn(el);
+    if (role === 'textbox' && isDrawnInPart(el)) states += ' [lines in view only: use read]';
+    if (/cell$|header$/.test(role) && spanOf(el, 'col') > 1) states += ` [colspan=${spanOf(el, 'col')}]`;
+    const isPlaced = box && (this.boxes === 'inSight' ? isInSight(shown, box) : this.boxes);
+    const place = role === 'iframe' ? contentBox(el) : isPlaced ? box : null;
+    const rank = this.marked.get(el) ?? -1;
     /** @type {Row} */
     const line = [
       at.depth,
@@ -226,8 +279,14 @@ class Walk {
       states,
       value,
       place && [place.x, place.y, place.width, place.height],
-      marked,
+      rank + 1,
     ];
+    if (isWidget || clickable) {
+      const isNameless =
+        !/[\p{L}\p{N}]/u.test(name) && (NAMELESS_FIELD.test(role) || !/[\p{L}\p{N}]/u.test(el.textContent ?? ''));
+      const [hint, presses] = [isNameless ? hintFor(el) : '', name !== '' && actsAsButton(el, role, name)];
+      if (hint || presses) line.push(hint, presses);
+    }
     this.endText(at.depth);
     this.rows.push(line);
     if (box) {
@@ -239,11 +298,21 @@ class Walk {
     // Text that the name or the value already gives is not repeated.
     const renamed = el.hasAttribute('aria-label') && !name.toLowerCase().includes(tidy(el.textContent).toLowerCase());
     const told =
-      (byContent && !name.endsWith('…') && !renamed) || value !== '' || isEditingHost(el) || el.localName === 'svg';
+      (byContent && !name.endsWith('…') && !renamed) ||
+      value !== '' ||
+      isEditingHost(el) ||
+      (el.localName === 'svg' && !el.querySelector('text'));
     const inControl = at.inControl || (isWidget && role !== 'listbox') || (clickable && isLeaf);
     const mayWrap = role === 'generic' && !name && !marked && !scrolls && !el.hasAttribute('draggable');
     const wraps = mayWrap ? this.rows.length - 1 : undefined;
-    return { depth: at.depth + 1, muted: told || (at.muted && !isWidget), cursor, inControl, wraps };
+    return {
+      depth: at.depth + 1,
+      muted: told || (at.muted && !isWidget),
+      cursor,
+      inControl,
+      inPopup: at.inPopup,
+      wraps,
+    };
   }
 
   /** A drop-down's options are chosen by text, so they need no refs.
@@ -252,12 +321,12 @@ class Walk {
     const options = [...select.options].filter((option) => !option.hidden);
     for (const el of options.slice(0, MAX_OPTIONS)) {
       /** @type {Row} */
-      const line = [depth, 'option', tidy(el.label), 0, statesOf(el, 'option'), '', null, false];
+      const line = [depth, 'option', tidy(el.label), 0, statesOf(el, 'option'), '', null, 0];
       this.rows.push(line);
       if (withRefs) this.sightings.push({ el, key: `option ${el.label}`, id: 0, line });
     }
     const more = options.length - MAX_OPTIONS;
-    if (more > 0) this.rows.push([depth, 'text', '', 0, '', `… ${more} more options`, null, false]);
+    if (more > 0) this.plain(depth, 'text', `… ${more} more options`);
   }
 }
 
@@ -267,10 +336,10 @@ let lastWalkMs = Infinity;
 export const isQuickToWalk = () => lastWalkMs < QUICK_MS;
 
 /** Marked elements get a row and an id even where they would have none.
- * @param {Element[]} marked @param {boolean} [boxes] */
-export function walk(marked, boxes = false) {
+ * @param {Element[]} marked @param {Boxes} [boxes] @param {number[]} [ranks] One for each that is marked. */
+export function walk(marked, boxes = false, ranks = []) {
   const began = performance.now();
-  const pass = new Walk(new Set(marked), boxes);
+  const pass = new Walk(new Map(marked.map((el, at) => [el, ranks[at] ?? 0])), boxes);
   if (document.documentElement) {
     pass.element(document.body ?? document.documentElement, {
       depth: 0,
@@ -280,10 +349,13 @@ export function walk(marked, boxes = false) {
     });
   }
   pass.endText(0);
+  const selected = selectionIn(document.body);
+  if (selected) pass.plain(0, 'note', '', selected);
+  if (document.contentType === 'application/pdf') pass.plain(0, 'note', 'This is a PDF. `read` gives its text.');
   identify(pass.sightings);
   for (const { line, id } of pass.sightings) line[3] = id;
   const idOf = new Map(marked.length ? pass.sightings.map(({ el, id }) => [el, id]) : []);
   const ids = marked.map((el) => idOf.get(el) ?? 0);
   lastWalkMs = performance.now() - began;
-  return { epoch: EPOCH, ids, rows: pass.rows, cut: pass.rows.length >= MAX_ROWS };
+  return { epoch: EPOCH, ids, rows: pass.rowsInOrder(), cut: pass.rows.length >= MAX_ROWS };
 }

@@ -1,8 +1,12 @@
 // Checks that input arrives, and stops a click that would land on something else.
 
 import { elementAt } from '../base/dom.js';
+import { mainWorld, report } from '../base/driver.js';
+import { controlAround } from '../base/roles.js';
+import { watchMessages } from './messages.js';
 import { catchPopups } from './popups.js';
-import { noteInput, watchMutations } from './settle.js';
+import { keepWatching, noteInput, watchMutations } from './settle.js';
+import { tracePressOn } from './traces.js';
 
 const PRESS_EVENTS = [
   'pointerdown',
@@ -42,7 +46,7 @@ export function watchInput({ accepts, keepOpener = false } = {}) {
     if (!event.isTrusted && !ownEvents.has(event)) return;
     noteInput(LAST_EVENTS.includes(event.type));
     // Told at once, since the page may answer by closing itself.
-    if (event.type === 'click' || event.type === 'keydown') Reflect.get(globalThis, 'abbPopup')?.('input');
+    if (event.type === 'click' || event.type === 'keydown') report('input');
     if (!(event instanceof MouseEvent) || !accepts) {
       arrived.keyed ||= KEY_EVENTS.includes(event.type);
       arrived.changed ||= event.type === 'input';
@@ -50,8 +54,10 @@ export function watchInput({ accepts, keepOpener = false } = {}) {
       arrived.moved ||= accepts(elementAt(event.clientX, event.clientY));
     } else if (!arrived.pressed) {
       const guarding = performance.now() < until;
-      arrived.missed ||= guarding && !accepts(elementAt(event.clientX, event.clientY));
+      const hit = elementAt(event.clientX, event.clientY);
+      arrived.missed ||= guarding && !accepts(hit);
       arrived.pressed = !arrived.missed;
+      tracePressOn(controlAround(hit) ?? hit);
       if (!arrived.missed || !guarding) return;
       event.preventDefault();
       event.stopImmediatePropagation();
@@ -61,6 +67,7 @@ export function watchInput({ accepts, keepOpener = false } = {}) {
     addEventListener(type, onInput, { capture: true, signal: inputWatch.signal });
   }
   catchPopups(!keepOpener);
+  tracePressOn(null);
   beginAgentsInput();
   watchMutations();
 }
@@ -69,33 +76,6 @@ export function stopWatchingInput() {
   inputWatch.abort();
   return arrived;
 }
-
-/** A canvas that has drawn another site's picture cannot be read. @param {HTMLCanvasElement} canvas */
-function pixelsOf(canvas) {
-  try {
-    return canvas.toDataURL();
-  } catch {
-    return '';
-  }
-}
-
-let arrangement = () => '';
-let arrangementBefore = '';
-
-/** Notes what a drag could change: the page's text, its fields, and where the element is.
- * @param {Element} el */
-export function noteArrangement(el) {
-  arrangement = () => {
-    const { x, y } = el.getBoundingClientRect();
-    const values = [...document.querySelectorAll('input')].map((input) => input.value);
-    return el instanceof HTMLCanvasElement
-      ? pixelsOf(el)
-      : [Math.round(x + scrollX), Math.round(y + scrollY), ...values, document.body.innerText].join();
-  };
-  arrangementBefore = arrangement();
-}
-
-export const rearranged = () => arrangement() !== arrangementBefore;
 
 export const inputSoFar = () => arrived;
 
@@ -123,4 +103,8 @@ export function beginAgentsInput(rawInputMs = 0) {
   for (const type of ['pointerdown', 'keydown']) addEventListener(type, onPersonsInput, true);
   [lastInputAt, isInterrupted] = [performance.now(), false];
   rawInputUntil = Math.max(rawInputUntil, lastInputAt + rawInputMs);
+  watchMessages();
+  keepWatching();
 }
+
+mainWorld.answer('abb:print', () => isAgentAtWork() && (report('print'), true));

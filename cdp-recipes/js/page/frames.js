@@ -1,6 +1,6 @@
 // The elements that hold other documents, and how points pass into and out of them.
 
-import { Refusal, allElements, elementAt, isShown } from '../base/dom.js';
+import { Refusal, allElements, elementAt, isShown, parentOf, styleOf } from '../base/dom.js';
 import { hideCursor } from './marks.js';
 
 /** @typedef {{x: number, y: number}} Point */
@@ -80,7 +80,7 @@ export function frameOwner(key) {
 /** Where the frame's own viewport lies, and how much it is scaled. @param {Element} owner */
 export function contentBox(owner) {
   const outer = owner.getBoundingClientRect();
-  const style = getComputedStyle(owner);
+  const style = styleOf(owner);
   const scale = owner instanceof HTMLElement && owner.offsetWidth ? outer.width / owner.offsetWidth : 1;
   const [left, top] = [parseFloat(style.paddingLeft), parseFloat(style.paddingTop)];
   return {
@@ -90,6 +90,37 @@ export function contentBox(owner) {
     height: (owner.clientHeight - top - parseFloat(style.paddingBottom)) * scale,
     scale,
   };
+}
+
+/** Takes a point of the frame's own viewport into this one, through whatever turns, skews or scales it.
+ * @param {Element} owner */
+export function frameTransform(owner) {
+  let linear = new DOMMatrix();
+  for (let el = /** @type {Element | null} */ (owner); el; el = parentOf(el)) {
+    const { transform, rotate, scale, zoom } = styleOf(el);
+    const own = [
+      /^-?[\d.]+deg$/.test(rotate) && `rotate(${rotate})`,
+      scale !== 'none' && `scale(${scale.split(' ').slice(0, 2)})`,
+      transform !== 'none' && transform,
+      zoom && `scale(${zoom})`,
+    ];
+    const { a, b, c, d } = new DOMMatrix(own.filter(Boolean).join(' '));
+    linear = new DOMMatrix([a, b, c, d, 0, 0]).multiply(linear);
+  }
+  // Whatever is done to a box, its middle stays the middle of its bounds.
+  const { x, y, width, height } = owner.getBoundingClientRect();
+  const { offsetWidth, offsetHeight, clientLeft, clientTop } = /** @type {HTMLElement} */ (owner);
+  const [left, top] = [parseFloat(styleOf(owner).paddingLeft), parseFloat(styleOf(owner).paddingTop)];
+  return new DOMMatrix()
+    .translate(x + width / 2, y + height / 2)
+    .multiply(linear)
+    .translate(clientLeft + left - offsetWidth / 2, clientTop + top - offsetHeight / 2);
+}
+
+/** @param {{key: string, point: Point}} request */
+export function intoFrame({ key, point }) {
+  const { x, y } = frameTransform(frameOwner(key)).inverse().transformPoint(point);
+  return { x, y };
 }
 
 /** @param {{key: string}} frame */

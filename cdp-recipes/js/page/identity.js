@@ -4,6 +4,7 @@
 // its row has come to show something else, as happens in virtual lists and lists keyed by position.
 
 import { closestOf, eachChild, isWithin, parentOf, tidy } from '../base/dom.js';
+import { unclobbered } from '../base/forms.js';
 import { isSecret } from '../base/secrets.js';
 
 /**
@@ -39,11 +40,11 @@ const idOfElement = new WeakMap();
 const handles = new Map();
 let lastId = 0;
 
-/** An id that stands for exactly this node, for the length of a call. @param {Element} el */
-export function handleFor(el) {
-  handles.set(++lastId, new WeakRef(el));
+/** Stands for exactly this node, for the length of a call. @param {Element} el */
+export function handleOf(el) {
+  handles.set(++lastId, new WeakRef(unclobbered(el)));
   if (handles.size > MAX_HANDLES) handles.delete(handles.keys().next().value ?? 0);
-  return lastId;
+  return { id: lastId, epoch: EPOCH };
 }
 
 /** The first texts under an element. @param {Element} root @param {number} limit @param {boolean} [withValues] */
@@ -195,7 +196,9 @@ export const printOf = (id) => knownById.get(id)?.print;
 /** Every world sees these in the same order, which is not so for those in closed roots.
  * @param {ParentNode} root @returns {Element[]} */
 const openElements = (root = document) =>
-  [...root.querySelectorAll('*')].flatMap((el) => (el.shadowRoot ? [el, ...openElements(el.shadowRoot)] : el));
+  [...root.querySelectorAll('*')]
+    .map(unclobbered)
+    .flatMap((el) => (el.shadowRoot ? [el, ...openElements(el.shadowRoot)] : el));
 
 function handOverIds() {
   const places = new Map(openElements().map((el, at) => [el, at]));

@@ -5,7 +5,7 @@ import { isUndrawn } from '../base/driver.js';
 import { tellFocus } from './focus.js';
 
 /** Messages are not throttled. */
-function nextTask() {
+export function nextTask() {
   const { port1, port2 } = new MessageChannel();
   port2.postMessage(0);
   return new Promise((resolve) => (port1.onmessage = resolve)).then(() => port1.close());

@@ -2,7 +2,8 @@
 // such requests are cancelled and reported, so that the gateway can open a background tab instead.
 
 import { closestOf, elementAt, focusedElement } from '../base/dom.js';
-import { pace } from '../base/driver.js';
+import { pace, report } from '../base/driver.js';
+import { nativeNode, unclobbered } from '../base/forms.js';
 import { adoptChooser } from './chooser.js';
 
 /** As long as the browser lets a page open a window after a click. */
@@ -28,12 +29,11 @@ function isNewWindow(target) {
 /** @param {Event} event @param {string} address @param {boolean} withReferrer @param {object} [form] */
 function divert(event, address, withReferrer, form) {
   const url = URL.parse(address, document.baseURI);
-  const report = Reflect.get(globalThis, 'abbPopup');
-  if (!url || !/^(https?|blob):$/.test(url.protocol) || !report) return;
+  if (!url || !/^(https?|blob):$/.test(url.protocol) || !('abbPopup' in globalThis)) return;
   event.preventDefault();
   const from = url.origin === location.origin ? location.href.split('#')[0] : `${location.origin}/`;
   const referrer = withReferrer && from.startsWith('http') ? from : undefined;
-  report(JSON.stringify({ url: url.href, referrer, form }));
+  report({ url: url.href, referrer, form });
 }
 
 /** @param {Event} event */
@@ -54,7 +54,7 @@ function divertLink(event) {
 
 /** @param {Event} event */
 function divertForm(event) {
-  const form = event.composedPath()[0];
+  const form = unclobbered(event.composedPath()[0]);
   if (!(form instanceof HTMLFormElement)) return;
   const submitter = event instanceof SubmitEvent ? event.submitter : null;
   /** @param {string} name */
@@ -62,7 +62,7 @@ function divertForm(event) {
   const method = setting('method')?.toLowerCase();
   const url = URL.parse(setting('action') || location.href, document.baseURI);
   if (!url || method === 'dialog' || !isNewWindow(setting('target'))) return;
-  const entries = [...new FormData(form, submitter)];
+  const entries = [...new FormData(nativeNode(form), submitter)];
   // A chosen file cannot be carried over, so that form opens its own window.
   if (entries.some(([, value]) => value instanceof File && value.name)) return;
   const fields = entries.map(([name, value]) => [name, value instanceof File ? '' : value]);
@@ -84,7 +84,8 @@ const afterPage = (act) => (/** @type {Event} */ event) => {
     const ends = seen.cancelBubble || seen.currentTarget === window;
     if (seen === event && ends && !seen.defaultPrevented) act(seen);
   };
-  for (const node of event.composedPath()) node.addEventListener(event.type, atEnd, { signal: done.signal });
+  for (const node of event.composedPath())
+    unclobbered(node).addEventListener(event.type, atEnd, { signal: done.signal });
   setTimeout(() => done.abort());
 };
 
@@ -101,7 +102,7 @@ function onAsked(event) {
 /** The browser itself tells of a download only once its server has answered. @param {Event} event */
 function onNavigate(event) {
   const saves = Reflect.get(event, 'downloadRequest') !== null;
-  if (saves && performance.now() < catchUntil) Reflect.get(globalThis, 'abbPopup')?.('download');
+  if (saves && performance.now() < catchUntil) report('download');
 }
 
 /** Only a debugger can hold the browser's own chooser back. @param {Event} event */
@@ -110,7 +111,7 @@ function divertChooser(event) {
   if (!pace.standsIn || !(input instanceof HTMLInputElement) || input.type !== 'file') return;
   event.preventDefault();
   adoptChooser({ nodes: [input] });
-  Reflect.get(globalThis, 'abbPopup')?.('chooser');
+  report('chooser');
 }
 
 /** `standalone/stand-in.js` asks before a dialog that nobody could answer. @param {Event} event */
@@ -118,14 +119,13 @@ function onDialog(event) {
   if (performance.now() > catchUntil) return;
   event.preventDefault();
   const [type, ...lines] = String(/** @type {CustomEvent} */ (event).detail).split('\n');
-  Reflect.get(globalThis, 'abbPopup')?.(JSON.stringify({ type, message: lines.join('\n').slice(0, 2000) }));
+  report({ type, message: lines.join('\n').slice(0, 2000) });
 }
 
 const POPUP_LISTENERS = Object.entries({
   click: afterPage((event) => (divertLink(event), divertChooser(event))),
   'abb:dialog': onDialog,
-  'abb:request': (/** @type {Event} */ event) =>
-    Reflect.get(globalThis, 'abbPopup')?.(String(Reflect.get(event, 'detail')).replace(/^[^+-].*/s, '-')),
+  'abb:request': (/** @type {Event} */ event) => report(`request ${Reflect.get(event, 'detail')}`.slice(0, 4000)),
   auxclick: afterPage(divertLink),
   submit: afterPage(divertForm),
   'abb:open': onAsked,

@@ -1,15 +1,20 @@
 // Tells when the page has finished answering input.
 
-import { isUndrawn, pace } from '../base/driver.js';
+import { isUndrawn, mainWorld, pace } from '../base/driver.js';
+import { noteMessages } from './messages.js';
 import { nextFrame } from './pace.js';
+import { noteTraces } from './traces.js';
 
 const SETTLE_LIMIT_MS = 400;
+/** A timer that is longer than this is no part of the answer to an input. */
+export const ANSWER_TIMER_MS = 600;
 const WATCH_MS = 15000;
-const WATCHED = { subtree: true, childList: true, characterData: true, attributes: true };
+const WATCHED = { subtree: true, childList: true, characterData: true, attributeOldValue: true };
 
 /** @type {WeakMap<Node, number>} */
 let timesChanged = new WeakMap();
 let freshChanges = 0;
+let allChanges = 0;
 let lastContentChange = 0;
 let watchTimer = 0;
 /** @type {{hasBegun: boolean, passed: Promise<unknown>} | null} */
@@ -19,6 +24,7 @@ const changeWaiters = [];
 
 /** @param {MutationRecord[]} records */
 function noteMutations(records) {
+  allChanges++;
   if (records.some(({ type }) => type !== 'attributes')) lastContentChange = performance.now();
   for (const target of new Set(records.map((record) => record.target))) {
     const times = (timesChanged.get(target) ?? 0) + 1;
@@ -26,6 +32,8 @@ function noteMutations(records) {
     // A node that changes again and again is a clock or an animation, not an answer.
     if (times <= 3) freshChanges++;
   }
+  noteMessages(records);
+  noteTraces(records);
   for (const wake of changeWaiters.splice(0)) wake();
 }
 
@@ -40,7 +48,7 @@ export function unobserved(change) {
 }
 
 /** Watches for a while only, so an idle page pays nothing. */
-function keepWatching() {
+export function keepWatching() {
   if (!watchTimer) {
     mutations.observe(document, WATCHED);
     lastContentChange = performance.now();
@@ -86,6 +94,31 @@ export async function settle(afterInput) {
   return freshChanges === 0;
 }
 
+/** Whether the page has set a timer of at most this length in answer to an event. @param {number} longestMs */
+export const isTimerPending = (longestMs) => mainWorld.ask('abb:timer-pending', String(longestMs));
+
+/** Gives whether there were any. One timer may set the next, so this waits twice their length.
+ * @param {number} longestMs */
+export async function awaitTimers(longestMs) {
+  const limit = performance.now() + 2 * longestMs + 50;
+  const waits = isTimerPending(longestMs);
+  while (isTimerPending(longestMs) && performance.now() < limit) {
+    await (isUndrawn() ? nextFrame() : new Promise((resolve) => setTimeout(resolve, 2)));
+  }
+  return waits;
+}
+
+/** Waits for what slides or fades, since a page often goes on when that ends. Gives whether anything did. */
+export async function awaitTransitions() {
+  const ending = () =>
+    document.getAnimations().some(({ playState, effect }) => {
+      return playState === 'running' && Number(effect?.getComputedTiming().endTime) <= ANSWER_TIMER_MS;
+    });
+  const [limit, waits] = [performance.now() + ANSWER_TIMER_MS, ending()];
+  while (ending() && performance.now() < limit) await nextFrame();
+  return waits;
+}
+
 /** Resolves a frame after the next change; soon anyway, since style and shadow roots change unobserved.
  * True where the caller must do the waiting, as timers are slow here. */
 export async function nextChange() {
@@ -99,6 +132,8 @@ export async function nextChange() {
   if (changed) await nextFrame();
   return false;
 }
+
+export const changeCount = () => allChanges;
 
 export function quietMs() {
   keepWatching();

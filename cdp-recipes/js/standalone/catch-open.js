@@ -1,17 +1,14 @@
 /**
  * Asks `popups.js` before the page's script opens a window.
- * @param {import('./patch.js').Patch} patch
+ * @param {import('./patch.js').Patcher} patcher
  */
-export function catchOpen(patch) {
+export function catchOpen({ patch, ask }) {
   const { open } = window;
   const { submit } = HTMLFormElement.prototype;
   const { click } = HTMLElement.prototype;
 
   /** @param {unknown} url @param {unknown} target @param {unknown} features */
-  const diverted = (url, target, features) =>
-    !dispatchEvent(
-      new CustomEvent('abb:open', { cancelable: true, detail: `${url ?? ''}\n${target ?? ''}\n${features ?? ''}` }),
-    );
+  const diverted = (url, target, features) => ask('abb:open', `${url ?? ''}\n${target ?? ''}\n${features ?? ''}`);
 
   const replacements = {
     /** @param {string | URL} [url] @param {string} [target] @param {string} [features] */
@@ -31,7 +28,7 @@ export function catchOpen(patch) {
     },
     /** @this {HTMLFormElement} */
     submit() {
-      if (this.dispatchEvent(new Event('abb:submit', { cancelable: true, composed: true }))) submit.call(this);
+      if (!ask('abb:submit', '', this)) submit.call(this);
     },
     /** A link outside the document sends no event that could be caught. @this {HTMLElement} */
     click() {

@@ -1,21 +1,16 @@
 /**
  * Sends the page's own copying and pasting to `clipboard.js`, for as long as that says that an agent is at work.
- * @param {import('./patch.js').Patch} patch
+ * @param {import('./patch.js').Patcher} patcher
  */
-export function divertClipboard(patch) {
-  /** True where the agent's clipboard took it. @param {string} type @param {string} [detail] */
-  const asked = (type, detail) => !dispatchEvent(new CustomEvent(type, { cancelable: true, detail }));
+export function divertClipboard({ patch, ask, answer }) {
   /** @param {{text: string, html?: string}} content */
   const write = (content) => {
-    if (!asked('abb:write', JSON.stringify(content))) throw new DOMException('Not copied.', 'NotAllowedError');
+    if (!ask('abb:write', JSON.stringify(content))) throw new DOMException('Not copied.', 'NotAllowedError');
   };
-  const read = () => {
-    let content = { text: '', html: '' };
-    const take = (/** @type {Event} */ event) => (content = JSON.parse(Reflect.get(event, 'detail')));
-    addEventListener('abb:content', take, { once: true });
-    asked('abb:read');
-    return content;
-  };
+  let told = '';
+  answer('abb:content', (content) => (told = content));
+  /** @returns {{text: string, html?: string}} */
+  const read = () => (ask('abb:read') ? JSON.parse(told) : { text: '' });
   /** @param {ClipboardItem[]} items @param {string} type */
   const textIn = async (items, type) => (await items.find((item) => item.types.includes(type))?.getType(type))?.text();
   /** @type {Record<string, (given: any) => Promise<unknown>>} */
@@ -36,7 +31,7 @@ export function divertClipboard(patch) {
     patch(clipboard, name, {
       /** @param {unknown[]} args */
       value(...args) {
-        return asked('abb:agent-at-work') ? method(args[0]) : own.apply(this, args);
+        return ask('abb:agent-at-work') ? method(args[0]) : own.apply(this, args);
       },
     });
   }
@@ -45,8 +40,8 @@ export function divertClipboard(patch) {
     /** @this {Document} @param {Parameters<Document['execCommand']>} args */
     value(...args) {
       const command = String(args[0]).toLowerCase();
-      if (!/^(copy|cut|paste)$/.test(command) || !asked('abb:agent-at-work')) return execCommand.apply(this, args);
-      return asked('abb:command', command);
+      if (!/^(copy|cut|paste)$/.test(command) || !ask('abb:agent-at-work')) return execCommand.apply(this, args);
+      return ask('abb:command', command);
     },
   });
 }

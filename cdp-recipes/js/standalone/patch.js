@@ -1,13 +1,19 @@
-/** @typedef {(holder: object | undefined, name: string, change: PropertyDescriptor) => void} Patch */
+/**
+ * @typedef {(holder: object | undefined, name: string, change: PropertyDescriptor) => void} Patch
+ * @typedef {import('./page-events.js').PageEvents & {patch: Patch}} Patcher
+ */
 
 /**
  * Replaces some of the browser's functions for a few seconds. It runs in the page's own world, which is the only
  * place from which the page's calls can be seen.
- * @param {((patch: Patch, signal: AbortSignal) => void)[]} parts Their listeners end with the signal.
+ * @param {import('./page-events.js').PageEvents} events
+ * @param {string} name Of this set of parts.
+ * @param {((patcher: Patcher) => void)[]} parts Their listeners end with the patches.
  */
-export function patchPage(parts) {
+export function patchPage({ ask, answer }, name, parts) {
   // One copy is enough; an earlier one that is still there stays for longer.
-  if (!dispatchEvent(new Event('abb:keep-patches', { cancelable: true }))) return;
+  if (ask(`abb:keep-${name}`)) return;
+  const { setTimeout, clearTimeout } = window;
   const restoring = new AbortController();
   const { signal } = restoring;
   /** @type {Patch} */
@@ -20,13 +26,12 @@ export function patchPage(parts) {
       if (now?.value === change.value && now?.get === change.get) Reflect.defineProperty(holder, name, own);
     });
   };
-  for (const part of parts) part(patch, signal);
-  let timer = setTimeout(() => restoring.abort(), 8000);
-  /** @param {Event} event */
-  const prolong = (event) => {
-    event.preventDefault();
+  for (const part of parts) part({ patch, ask, answer: (type, listener) => answer(type, listener, signal) });
+  let timer = 0;
+  const prolong = () => {
     clearTimeout(timer);
-    timer = setTimeout(() => restoring.abort(), 8000);
+    return (timer = setTimeout(() => restoring.abort(), 8000));
   };
-  addEventListener('abb:keep-patches', prolong, { signal });
+  prolong();
+  answer(`abb:keep-${name}`, prolong, signal);
 }

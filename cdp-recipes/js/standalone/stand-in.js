@@ -1,10 +1,11 @@
 /**
  * For a few seconds, does in the page's own world what a debugger would do from outside. Frame callbacks and
  * timers that are due run when `pace.js` plays a frame, and a file input outside the document can be caught.
+ * @param {import('./page-events.js').PageEvents} events
  * @param {boolean} isBlind Whether the driver hears of neither dialogs nor requests. Dialogs are then dismissed.
  */
-export function standIn(isBlind) {
-  if (!dispatchEvent(new Event('abb:keep-standing-in', { cancelable: true }))) return;
+export function standIn({ ask, answer }, isBlind) {
+  if (ask('abb:keep-standing-in')) return;
   const { setTimeout, clearTimeout } = window;
   /** @type {{holder: any, name: string, own: unknown, made: unknown}[]} */
   const replacements = [];
@@ -12,7 +13,7 @@ export function standIn(isBlind) {
   const replace = (holder, name, make) =>
     replacements.push({ holder, name, own: holder[name], made: make(holder[name]) });
 
-  /** @type {Map<string, {due: number, run: () => void}>} */
+  /** @type {Map<string, {due: number, run: () => void, afterEventMs: number}>} */
   const scheduled = new Map();
   for (const [start, stop] of [
     ['setTimeout', 'clearTimeout'],
@@ -23,11 +24,16 @@ export function standIn(isBlind) {
       const id = own((/** @type {unknown[]} */ ...args) => (scheduled.delete(start + id), act(...args)), ms, ...rest);
       if (typeof act !== 'function') return (cancel(id), own(act, ms));
       const run = () => (cancel(id), start === 'setTimeout' ? act(...rest) : act(performance.now()));
-      scheduled.set(start + id, { due: performance.now() + (Number(ms) || 0), run });
+      const delay = Number(ms) || 0;
+      scheduled.set(start + id, { due: performance.now() + delay, run, afterEventMs: window.event ? delay : Infinity });
       return id;
     });
     replace(window, stop, () => (/** @type {number} */ id) => (scheduled.delete(start + id), cancel(id)));
   }
+  // See `watch-timers.js`, whose place this takes.
+  answer('abb:timer-pending', (longestMs) =>
+    [...scheduled.values()].some((each) => each.afterEventMs <= Number(longestMs)),
+  );
   const runDue = () => {
     for (const [key, { due, run }] of [...scheduled].sort((one, other) => one[1].due - other[1].due)) {
       try {
@@ -51,44 +57,62 @@ export function standIn(isBlind) {
       };
     });
   }
-  for (const [name, answer] of Object.entries(isBlind ? { alert: undefined, confirm: false, prompt: null } : {})) {
+  for (const [name, dismissal] of Object.entries(isBlind ? { alert: undefined, confirm: false, prompt: null } : {})) {
     if (!`${Reflect.get(window, name)}`.includes('[native code]')) continue;
-    replace(window, name, (own) => (/** @type {unknown[]} */ ...args) => {
-      const asked = new CustomEvent('abb:dialog', { cancelable: true, detail: `${name}\n${args[0] ?? ''}` });
-      return dispatchEvent(asked) ? own(...args) : answer;
-    });
-  }
-
-  /** @param {(ended: () => void) => unknown} send */
-  const reported = (send) => {
-    const id = `${Math.random()}`;
-    const tell = (/** @type {string} */ sign) =>
-      void dispatchEvent(new CustomEvent('abb:request', { detail: sign + id }));
-    tell('+');
-    return send(() => tell('-'));
-  };
-  if (isBlind) {
     replace(
       window,
-      'fetch',
+      name,
       (own) =>
         (/** @type {unknown[]} */ ...args) =>
-          reported((ended) => own(...args).finally(ended)),
+          ask('abb:dialog', `${name}\n${args[0] ?? ''}`) ? dismissal : own(...args),
     );
-    replace(XMLHttpRequest.prototype, 'send', (own) => {
-      /** @this {XMLHttpRequest} @param {unknown} body */
-      return function (body) {
-        reported((ended) => (this.addEventListener('loadend', ended, { once: true }), own.call(this, body)));
+  }
+
+  let requests = 0;
+  /** Tells of a request, and gives the function that tells of its end. @param {unknown} method @param {unknown} url */
+  const begin = (method, url) => {
+    const request = {
+      id: ++requests,
+      method: String(method).toUpperCase(),
+      url: URL.parse(String(url), document.baseURI),
+    };
+    ask('abb:request', JSON.stringify(request));
+    return (/** @type {number} */ status, isCancelled = false) =>
+      ask('abb:request', JSON.stringify({ ...request, status, isCancelled }));
+  };
+  if (isBlind) {
+    replace(window, 'fetch', (own) => async (/** @type {any} */ what, /** @type {RequestInit | undefined} */ init) => {
+      const end = begin(init?.method ?? what?.method ?? 'GET', what?.url ?? what);
+      try {
+        const reply = await own(what, init);
+        end(reply.status || 200);
+        return reply;
+      } catch (error) {
+        end(0, /** @type {Error} */ (error)?.name === 'AbortError');
+        throw error;
+      }
+    });
+    replace(XMLHttpRequest.prototype, 'open', (own) => {
+      /** @this {XMLHttpRequest} @param {unknown[]} args */
+      return function (...args) {
+        const watch = () => {
+          const end = begin(args[0], args[1]);
+          for (const type of ['load', 'error', 'timeout', 'abort']) {
+            this.addEventListener(type, () => end(this.status, type === 'abort'), { once: true });
+          }
+        };
+        this.addEventListener('loadstart', watch, { once: true });
+        return own.apply(this, args);
       };
     });
   }
 
   // Of a page's handlers only those in properties can be seen, as React sets them.
-  addEventListener('abb:name-listening', () => {
+  answer('abb:name-listening', () => {
     for (const el of /** @type {NodeListOf<HTMLElement>} */ (document.querySelectorAll('body *'))) {
       const listens = el.onclick || el.onmousedown || el.onpointerdown || el.ondrop;
       const isRoot = listens && Object.keys(el).some((key) => key.startsWith('_reactListening'));
-      if (listens && !isRoot) el.dispatchEvent(new Event('abb:listening'));
+      if (listens && !isRoot) ask('abb:listening', '', el);
     }
   });
 
@@ -96,14 +120,12 @@ export function standIn(isBlind) {
   const restore = () =>
     replacements.forEach(({ holder, name, own, made }) => holder[name] === made && (holder[name] = own));
   let timer = 0;
-  /** @param {Event} [event] */
-  const prolong = (event) => {
-    event?.preventDefault();
+  const prolong = () => {
     for (const { holder, name, own, made } of replacements) if (holder[name] === own) holder[name] = made;
     clearTimeout(timer);
-    timer = setTimeout(restore, 8000);
+    return (timer = setTimeout(restore, 8000));
   };
   prolong();
-  addEventListener('abb:keep-standing-in', prolong);
-  addEventListener('abb:frame', () => (prolong(), runDue()));
+  answer('abb:keep-standing-in', prolong);
+  answer('abb:frame', () => (prolong(), runDue()));
 }

@@ -1,9 +1,9 @@
 /**
  * Lets `paste.js` know whether the page has looked at a paste's data. A terminal takes the text without cancelling
  * the event or showing anything, so nothing else would tell.
- * @param {import('./patch.js').Patch} patch @param {AbortSignal} signal
+ * @param {import('./patch.js').Patcher} patcher
  */
-export function watchPaste(patch, signal) {
+export function watchPaste({ patch, answer }) {
   const own = Object.getOwnPropertyDescriptor(ClipboardEvent.prototype, 'clipboardData')?.get;
   let isRead = true;
   patch(ClipboardEvent.prototype, 'clipboardData', {
@@ -12,6 +12,6 @@ export function watchPaste(patch, signal) {
       return own?.call(this);
     },
   });
-  addEventListener('abb:paste-begins', () => (isRead = false), { signal });
-  addEventListener('abb:paste-unread', (event) => isRead || event.preventDefault(), { signal });
+  answer('abb:paste-begins', () => (isRead = false));
+  answer('abb:paste-unread', () => !isRead);
 }

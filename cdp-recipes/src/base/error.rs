@@ -105,6 +105,10 @@ codes! {
     UploadFailed "upload_failed" true "Name the file input, the button that opens the chooser, or the drop zone.";
     CdpError "cdp_error" true "Check the method's parameters against the protocol's documentation.";
     WriteFailed "write_failed" true "Choose another path, or free some space.";
+    AuthRequired "auth_required" false "The tab is kept. Ask the person to sign in there, with `handoff`.";
+    NoTextMatched "no_text_matched" true "Nothing was changed. `read` the field, and pass a text as it stands there.";
+    AmbiguousText "ambiguous_text" true "Nothing was changed. Pass more of the text around it, so that it stands only once.";
+    PdfUnreadable "pdf_unreadable" false "Ask the person for a copy that is whole and has no password.";
 }
 
 impl Code {

@@ -1,8 +1,9 @@
 //! Points and rectangles, in CSS pixels.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Copy, Debug, Default, Deserialize, Serialize, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, Deserialize, Serialize, JsonSchema, PartialEq)]
 pub struct Point {
     pub x: f64,
     pub y: f64,
@@ -23,6 +24,13 @@ impl Rect {
 
     pub(crate) fn scaled(self, by: f64) -> Self {
         Self { x: self.x * by, y: self.y * by, width: self.width * by, height: self.height * by }
+    }
+
+    pub(crate) fn overlaps(self, other: Self) -> bool {
+        self.x < other.x + other.width
+            && other.x < self.x + self.width
+            && self.y < other.y + other.height
+            && other.y < self.y + self.height
     }
 
     pub(crate) fn contains(self, inner: Self) -> bool {

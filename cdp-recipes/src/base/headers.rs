@@ -1,7 +1,9 @@
 //! HTTP headers, in their order and with their repeats.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
+
+use regex::Regex;
 
 use crate::base::error::{Code, Result};
 
@@ -52,6 +54,24 @@ impl Headers {
         self.with("Access-Control-Allow-Origin", origin).with("Access-Control-Allow-Credentials", "true")
     }
 
+    /// The name that `Content-Disposition` proposes. By RFC 6266 `filename*` counts before `filename`.
+    pub fn file_name(&self) -> Option<String> {
+        static PARAMETER: LazyLock<Regex> = LazyLock::new(|| {
+            Regex::new(r#"([\w*-]+)\s*=\s*(?:"((?:[^"\\]|\\.)*)"|([^;]*))"#).expect("the expression is fixed")
+        });
+        let value_of = |wanted: &str| {
+            let mut all = PARAMETER.captures_iter(self.get("content-disposition")?);
+            let found = all.find(|found| found[1].eq_ignore_ascii_case(wanted))?;
+            Some(found.get(2).or(found.get(3))?.as_str().trim().replace("\\\"", "\""))
+        };
+        let extended = value_of("filename*").and_then(|value| {
+            let [charset, _language, text] = value.splitn(3, '\'').collect::<Vec<_>>()[..] else { return None };
+            let bytes: Vec<_> = percent_encoding::percent_decode_str(text).collect();
+            Some(encoding_rs::Encoding::for_label(charset.as_bytes())?.decode(&bytes).0.into_owned())
+        });
+        extended.or_else(|| value_of("filename")).filter(|name| !name.is_empty())
+    }
+
     /// Roughly the memory that they take.
     pub fn weight(&self) -> usize {
         self.iter().map(|(name, value)| name.len() + value.len() + 64).sum()
@@ -85,5 +105,23 @@ pub fn check_method(typed: &str) -> Result<String> {
         Ok(_) if !["CONNECT", "TRACE", "TRACK"].contains(&&*method) => Ok(method),
         _ => Err(Code::InvalidRequest
             .error(format!("{:?} is no method that a page may use.", crate::base::json::clip(typed, 32)))),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Headers;
+
+    #[test]
+    fn a_files_name_is_read_as_rfc_6266_says() {
+        for (header, name) in [
+            (r#"attachment; filename="rates.txt"; filename*=UTF-8''%E2%82%AC%20rates.txt"#, "€ rates.txt"),
+            (r#"attachment; FILENAME*=iso-8859-1'de'%E4.txt; filename=a.txt"#, "ä.txt"),
+            (r#"attachment; filename="Q1; final.pdf"; size=3"#, "Q1; final.pdf"),
+            (r#"attachment; note="filename=no"; filename="a \"b\".txt""#, "a \"b\".txt"),
+            ("inline; filename = two words.csv ; filename*=broken", "two words.csv"),
+        ] {
+            assert_eq!(Headers::from_iter([("Content-Disposition", header)]).file_name().as_deref(), Some(name));
+        }
     }
 }

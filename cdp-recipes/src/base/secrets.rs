@@ -8,6 +8,8 @@ use serde_json::Value;
 use url::form_urlencoded;
 
 pub const MASK: &str = "REDACTED";
+/// A shorter one would be masked in ordinary words too.
+pub const MIN_TYPED_SECRET: usize = 4;
 const MAX_FOUND: usize = 5000;
 /// An address in a query in a JSON string, and so on.
 const MAX_NESTING: u8 = 3;

@@ -9,6 +9,7 @@ pub mod code;
 pub mod events;
 pub mod failures;
 pub mod keys;
+pub mod outcome;
 pub mod pointer;
 pub mod requests;
 pub mod retained;

@@ -9,43 +9,63 @@ macro_rules! modules {
 
 /// They share one scope, so a top-level name stands in only one of them.
 const MODULES: &[&str] = modules![
+    "standalone/page-events",
+    "base/forms",
+    "base/shapes",
     "base/dom",
     "base/secrets",
-    "page/identity",
-    "page/chooser",
     "base/driver",
     "base/roles",
+    "base/names",
+    "page/identity",
+    "page/chooser",
     "page/focus",
     "page/pace",
+    "page/messages",
+    "page/traces",
     "page/settle",
     "page/marks",
     "page/frames",
-    "base/names",
     "page/positions",
-    "element/walk",
-    "element/locate",
     "page/popups",
     "page/arrival",
-    "element/aim",
     "element/content",
-    "recipes/input/fields",
-    "recipes/input/synthetic",
+    "element/editors",
+    "element/hints",
+    "element/modal",
+    "element/pointer",
+    "element/sight",
+    "element/suggestions",
+    "element/tables",
+    "element/walk",
+    "element/locate",
+    "element/successor",
+    "element/aim",
     "element/lasting",
-    "recipes/files/fetch",
-    "recipes/input/scroll",
-    "recipes/seeing/inspect",
-    "recipes/input/webmcp",
-    "recipes/files/upload",
-    "recipes/seeing/read",
-    "recipes/input/options",
-    "recipes/input/edit",
-    "recipes/files/media",
-    "recipes/input/paste",
     "standalone/divert-clipboard",
-    "recipes/input/clipboard",
-    "recipes/input/keys",
-    "recipes/files/stores",
+    "recipes/files/fetch",
+    "recipes/files/media",
     "recipes/files/print",
+    "recipes/files/stores",
+    "recipes/files/upload",
+    "recipes/input/calendar",
+    "recipes/input/choices",
+    "recipes/input/clipboard",
+    "recipes/input/drag",
+    "recipes/input/edit",
+    "recipes/input/entry",
+    "recipes/input/fields",
+    "recipes/input/keys",
+    "recipes/input/options",
+    "recipes/input/paste",
+    "recipes/input/replace",
+    "recipes/input/scroll",
+    "recipes/input/submit",
+    "recipes/input/synthetic",
+    "recipes/input/webmcp",
+    "recipes/seeing/inspect",
+    "recipes/seeing/read",
+    "recipes/seeing/table-text",
     "api"
 ];
 
@@ -61,22 +81,42 @@ pub static WORLD: LazyLock<String> = LazyLock::new(|| {
     format!("abb-{:08x}", hasher.finish() as u32)
 });
 
-/// An expression for the page's own world, to run before input.
-pub static PATCH_PAGE: LazyLock<String> = LazyLock::new(|| {
-    let parts = [
-        include_str!("../../js/standalone/catch-open.js"),
-        include_str!("../../js/standalone/watch-paste.js"),
-        include_str!("../../js/standalone/divert-clipboard.js"),
-    ];
-    format!("({})([{}])", plain(include_str!("../../js/standalone/patch.js")), parts.map(plain).join(","))
-});
+macro_rules! standalone {
+    ($name:literal) => {
+        plain(include_str!(concat!("../../js/standalone/", $name, ".js")))
+    };
+}
+
+/// An expression for the page's own world that applies these parts for a few seconds.
+fn patches(name: &str, parts: &[String]) -> String {
+    format!("({})(({})(), {name:?}, [{}])", standalone!("patch"), standalone!("page-events"), parts.join(","))
+}
+
+fn input_patches() -> Vec<String> {
+    vec![
+        standalone!("catch-open"),
+        standalone!("watch-paste"),
+        standalone!("divert-clipboard"),
+        standalone!("hold-print"),
+        standalone!("editor-models"),
+    ]
+}
+
+/// To run before input, beside [`STAND_IN`], which replaces the timers itself.
+pub static PATCH_PAGE: LazyLock<String> = LazyLock::new(|| patches("patches", &input_patches()));
+/// To run before input where nothing stands in.
+pub static PATCH_PAGE_AND_TIMERS: LazyLock<String> =
+    LazyLock::new(|| patches("patches", &[input_patches(), vec![standalone!("watch-timers")]].concat()));
+/// To run before the page's own scripts, beside [`QUIET_EXIT`].
+pub static PATCH_PRINT: LazyLock<String> = LazyLock::new(|| patches("print", &[standalone!("hold-print")]));
 
 /// Each of these is one function, sent as it is.
-pub static SERIALIZE: LazyLock<String> = LazyLock::new(|| plain(include_str!("../../js/standalone/serialize.js")));
-
-pub static AS_JSON: LazyLock<String> = LazyLock::new(|| plain(include_str!("../../js/standalone/as-json.js")));
-pub static STAND_IN: LazyLock<String> = LazyLock::new(|| plain(include_str!("../../js/standalone/stand-in.js")));
-pub static QUIET_EXIT: LazyLock<String> = LazyLock::new(|| plain(include_str!("../../js/standalone/quiet-exit.js")));
+pub static SERIALIZE: LazyLock<String> = LazyLock::new(|| standalone!("serialize"));
+pub static AS_JSON: LazyLock<String> = LazyLock::new(|| standalone!("as-json"));
+pub static STAND_IN: LazyLock<String> = LazyLock::new(|| {
+    format!("(isBlind) => ({})(({})(), isBlind)", standalone!("stand-in"), standalone!("page-events"))
+});
+pub static QUIET_EXIT: LazyLock<String> = LazyLock::new(|| standalone!("quiet-exit"));
 
 /// A module without its `import` statements and `export` keywords.
 fn plain(module: &str) -> String {

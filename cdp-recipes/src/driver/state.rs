@@ -12,6 +12,7 @@ use crate::base::error::{Error, Result};
 use crate::base::json::{clip, decode};
 use crate::driver::events::{Chooser, Dialog, Download, Frame, Popup, Work, origin_or_whole};
 use crate::driver::failures::document_gone;
+use crate::driver::outcome::{Message, Outcome};
 use crate::driver::settings::Sites;
 
 // How long settling waits for each kind of work.
@@ -73,6 +74,7 @@ pub struct TabState {
     pub downloads: Vec<Download>,
     /// The latest dialog that could not be held open.
     pub dismissed: Option<Dialog>,
+    pub outcome: Outcome,
     /// That of the agent who last gave input.
     pub clipboard: crate::driver::clipboard::Clipboard,
     /// What the page last put there, and when.
@@ -218,21 +220,46 @@ impl TabState {
         struct Copied {
             copied: std::sync::Arc<crate::driver::clipboard::Clip>,
         }
+        #[derive(Deserialize)]
+        struct Said {
+            message: Message,
+        }
         let (frame, opened) = (frame.to_owned(), Instant::now());
-        if let Ok(Copied { copied }) = decode(&crate::base::json::mend_surrogates(report)) {
+        let report = &*crate::base::json::mend_surrogates(report);
+        if let Ok(Said { message }) = decode(report) {
+            return self.outcome.said(frame, message);
+        }
+        if let Ok(Copied { copied }) = decode(report) {
             self.clipboard.set(copied.clone());
             return self.copied = Some((copied, opened));
         }
         match (report, decode(report)) {
             ("download", _) => self.expect_download(),
+            ("print", _) => self.outcome.printed = Some(opened),
             ("input", _) => self.inputs_seen += 1,
             ("chooser", _) => self.chooser = Some(Chooser { frame, node: Some(0), opened }),
             (_, Ok(Dismissed { r#type, message })) => {
                 self.dismissed =
                     Some(Dialog { kind: clip(&r#type, 20), message, frame, default: String::new(), opened });
             }
-            _ if self.popups.len() < MAX_POPUPS => self.popups.extend(decode(report).ok()),
+            _ if self.popups.len() < MAX_POPUPS => {
+                self.outcome.asked_for_tab = Some(opened);
+                self.popups.extend(decode(report).ok())
+            }
             _ => self.dropped_popups += u64::from(decode::<Popup>(report).is_ok()),
+        }
+    }
+
+    /// Notes a request for the reply, if it may be seen. A document takes the grant of its own address.
+    pub fn note_request(&mut self, sites: &dyn Sites, frame: &str, is_document: bool, [key, method, url]: [&str; 3]) {
+        let site = self.frame(frame).and_then(|known| match is_document {
+            true => self.site_of_document(sites, frame, known.parent.as_deref(), url),
+            false => self.site_of(sites, known),
+        });
+        let is_page = is_document && self.main().key == frame;
+        match site {
+            Some(_) => self.outcome.sent(key, method, url, is_page),
+            None => self.outcome.forget(key),
         }
     }
 

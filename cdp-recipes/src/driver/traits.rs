@@ -91,6 +91,11 @@ pub trait Devices: Scripts {
     /// file chooser becomes [`TabState::chooser`].
     fn catch_popups(&self, frame: &Frame);
 
+    /// The part of that which is done in the page's own world. It holds nothing back from the person.
+    fn patch_page(&self, frame: &Frame) {
+        self.catch_popups(frame);
+    }
+
     fn route(&self) -> Route<'_>;
 
     /// Sends the whole sequence before the first await, so a dropped call leaves nothing held.

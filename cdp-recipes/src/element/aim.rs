@@ -69,10 +69,14 @@ pub async fn aim_at_point(cx: &Context, point: Point, needs: Needs) -> Result<Ai
         let spot = find_spot(cx, &frame, PageFn::AimAtPoint, args, needs).await?;
         let Some(key) = &spot.frame else { return confirm_route(cx, frame, spot, point, needs).await };
         cx.js_do(&frame, PageFn::StopWatchingInput, Value::Null).await?;
-        let FrameBox { content, .. } = cx.js(&frame, PageFn::FrameBox, json!({ "key": key })).await?;
-        local = content.inside(local);
+        local = cx.js(&frame, PageFn::IntoFrame, json!({ "key": key, "point": local })).await?;
         frame = cx.frame(key)?;
     }
+}
+
+/// [`aim_at_point`] for a point of a frame's own viewport.
+pub async fn aim_in_frame(cx: &Context, frame: &Frame, point: Point, needs: Needs) -> Result<Aimed> {
+    aim_at_point(cx, point_in_tab(cx, frame, point, needs).await?, needs).await
 }
 
 async fn find_spot(cx: &Context, frame: &Frame, function: PageFn, args: Value, needs: Needs) -> Result<Spot> {
@@ -94,7 +98,7 @@ pub fn ancestors(cx: &Context, frame: &Frame) -> Result<Vec<(Frame, String)>> {
     }
 }
 
-async fn point_in_tab(cx: &Context, frame: &Frame, mut point: Point, needs: Needs) -> Result<Point> {
+pub async fn point_in_tab(cx: &Context, frame: &Frame, mut point: Point, needs: Needs) -> Result<Point> {
     for (parent, key) in ancestors(cx, frame)? {
         cx.link_children(&parent).await?;
         point =

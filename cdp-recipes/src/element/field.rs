@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use crate::base::error::{Code, Result};
+use crate::base::error::{Code, Error, Result};
 use crate::base::evidence::Evidence;
 use crate::base::json::clip;
 use crate::element::aim::{Needs, aim};
@@ -38,6 +38,8 @@ pub enum Kind {
     Select,
     List,
     Slider,
+    /// It takes no text, but may open a list or a calendar.
+    ReadOnly,
     None,
 }
 
@@ -47,6 +49,22 @@ pub struct Field {
     pub label: String,
     /// A text field that offers a list of options.
     pub suggests: bool,
+    /// The page may do nothing for it until it has been pressed.
+    pub awaits_press: bool,
+    /// This one and those after it, each with its number of characters, where a code is spread over several.
+    pub boxes: Vec<(Handle, usize)>,
+}
+
+impl Field {
+    /// A plain field that serves this one, such as its filter.
+    pub fn part(&self, element: Element, kind: Kind) -> Self {
+        Self { element, kind, label: self.label.clone(), suggests: false, awaits_press: false, boxes: Vec::new() }
+    }
+
+    pub fn refusal_as_read_only(&self) -> Error {
+        let hint = "If it opens a list, use `select`. If it opens a calendar, `fill` it with a date as 2030-12-31.";
+        Code::NotEditable.error(format!("{} is read-only.", self.label)).with_hint(hint)
+    }
 }
 
 /// What the page kept.
@@ -55,7 +73,7 @@ pub struct ReadBack {
     /// Left out for a password or a card.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub value: Option<String>,
-    /// False where the page changed what was entered, or the field could not be read back.
+    /// False where the page did more than format what was entered, or the field could not be read back.
     pub verified: Evidence,
 }
 
@@ -73,8 +91,9 @@ pub async fn find_field(cx: &Context, target: &Target) -> Result<Field> {
         handle: Handle,
         kind: Kind,
         label: String,
-        read_only: bool,
         suggests: bool,
+        awaits_press: bool,
+        boxes: Vec<(Handle, usize)>,
         frame: Option<String>,
     }
     let attempt = async || {
@@ -99,15 +118,13 @@ pub async fn find_field(cx: &Context, target: &Target) -> Result<Field> {
             (element.frame, aimed) = (frame, None);
         }
         element.handle = described.handle;
-        if described.read_only {
-            return Err(Code::NotEditable.error(format!("{} is read-only.", described.label)));
-        }
         match aimed {
             _ if described.kind == Kind::None => {}
             Some(aimed) => element.handle = aimed?.element.handle,
             None => drop(aim(cx, &element, Needs::FIELD).await?),
         }
-        Ok(Field { element, kind: described.kind, label: described.label, suggests: described.suggests })
+        let Described { kind, label, suggests, awaits_press, boxes, .. } = described;
+        Ok(Field { element, kind, label, suggests, awaits_press, boxes })
     };
     patiently(cx, target.wait_ms, attempt).await
 }

@@ -92,7 +92,7 @@ struct Found {
 
 #[derive(Deserialize)]
 struct Hit {
-    rank: u32,
+    rank: f64,
     handle: Handle,
 }
 
@@ -117,7 +117,7 @@ pub async fn find_matches(cx: &Context, target: &Target, purpose: Purpose, index
     let found = found.await?;
     let mut hits: Vec<_> =
         found.iter().flat_map(|(frame, found)| found.hits.iter().map(move |hit| (*frame, hit))).collect();
-    hits.sort_by_key(|(_, hit)| hit.rank);
+    hits.sort_by(|(_, one), (_, other)| one.rank.total_cmp(&other.rank));
     let best = hits.iter().take(index + 1).map(|(frame, hit)| Element { frame: (*frame).clone(), handle: hit.handle });
     let (count, hidden) = found.iter().fold((0, 0), |sum, (_, found)| (sum.0 + found.count, sum.1 + found.hidden));
     Ok(Matches { best: best.collect(), count, hidden })

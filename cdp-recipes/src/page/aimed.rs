@@ -5,6 +5,7 @@ use crate::page::refs::Element;
 use crate::page::terms::Pressable;
 
 /// The element's frame now watches for the input.
+#[derive(Clone)]
 pub struct Aimed {
     pub element: Element,
     /// In the main frame's viewport.

@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex};
 use tokio::time::Instant;
 
 use crate::base::error::{Code, Error, Result};
+use crate::base::secrets::{MASK, MIN_TYPED_SECRET, Masker};
 use crate::driver::capability::DriverKind;
 use crate::driver::clipboard::Clip;
 use crate::driver::events::{Dialog, Frame, Popup};
@@ -30,6 +31,18 @@ pub struct Page {
 }
 
 impl Page {
+    /// An address as a reply may show it.
+    pub(crate) fn without_secrets(&self, url: &str) -> String {
+        self.without_typed_secrets(&Masker::default().url(url))
+    }
+
+    /// A page may repeat a password or a card's number in its complaint about it.
+    pub(crate) fn without_typed_secrets(&self, text: &str) -> String {
+        let traffic = self.memory.traffic();
+        let typed = traffic.typed_secrets.iter().filter(|typed| typed.len() >= MIN_TYPED_SECRET);
+        typed.fold(text.to_owned(), |text, secret| text.replace(secret, MASK))
+    }
+
     pub(crate) fn driven_by(driver: impl Driver + 'static, memory: Arc<Memory>, sites: Arc<dyn Sites>) -> Self {
         Self {
             driver: Box::new(driver),

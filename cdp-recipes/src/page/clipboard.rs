@@ -55,6 +55,11 @@ impl Context {
         Ok(())
     }
 
+    /// Lets the page scripts ask the page's own world, for a few seconds.
+    pub(crate) fn patch_page(&self, frame: &Frame) {
+        self.driver().patch_page(frame);
+    }
+
     /// The start of what the page has copied during this call.
     pub fn copied(&self) -> Option<String> {
         let (copied, at) = self.page.look(|state| state.copied.clone())?;

@@ -11,6 +11,7 @@ use tokio::time::{Instant, timeout, timeout_at};
 use crate::base::error::{Code, Error, Result};
 use crate::base::geometry::Point;
 use crate::driver::capability::Capability;
+use crate::driver::events::Frame;
 use crate::driver::state::TabState;
 use crate::driver::traits::{Capture, Driver, Navigation, Requests, answered};
 use crate::page::attached::Page;
@@ -21,6 +22,7 @@ use crate::page::terms::{Approval, Terms};
 pub(crate) struct Start {
     pub at: Instant,
     pub url: String,
+    pub document: String,
     pub navigations: u64,
     pub windows_opened: u64,
     pub presses: u64,
@@ -32,8 +34,10 @@ pub struct Context {
     pub(super) terms: Terms,
     pub(super) start: Start,
     pub(super) unsettled: AtomicBool,
-    /// The page has been given input, whose handlers may be what keeps it busy.
-    pub(super) has_input: AtomicBool,
+    /// The frame that was last given input, whose handlers may be what keeps the page busy.
+    pub(super) input_frame: Mutex<Option<Frame>>,
+    /// The page has put off a part of its answer to that.
+    pub(super) has_timers: AtomicBool,
     /// The document that was last made ready for input, and when.
     pub(super) prepared: Mutex<Option<(String, Instant)>>,
     pub(super) refused: Mutex<Option<Approval>>,
@@ -49,14 +53,15 @@ impl Context {
         let start = page.look(|state| Start {
             at: Instant::now(),
             url: page.show(state, state.main()),
+            document: state.main().document.clone(),
             navigations: state.navigations,
             windows_opened: state.windows_opened,
             presses: state.presses,
             dropped_popups: state.dropped_popups,
         });
-        let (unsettled, has_input, prepared, refused, if_late, aimed_at) = Default::default();
+        let (unsettled, input_frame, has_timers, prepared, refused, if_late, aimed_at) = Default::default();
         let resumed = page.memory.resume.lock().unwrap().take().filter(|_| terms.resumes);
-        Self { page, terms, start, unsettled, has_input, prepared, refused, if_late, aimed_at, resumed }
+        Self { page, terms, start, unsettled, input_frame, has_timers, prepared, refused, if_late, aimed_at, resumed }
     }
 
     pub async fn bounded<T>(&self, recipes: impl Future<Output = Result<T>>) -> Result<T> {
@@ -184,7 +189,11 @@ impl Context {
     }
 
     pub(crate) fn has_sent_input(&self) -> bool {
-        self.has_input.load(Ordering::Relaxed)
+        self.input_frame.lock().unwrap().is_some()
+    }
+
+    pub(crate) fn input_frame(&self) -> Option<Frame> {
+        self.input_frame.lock().unwrap().clone()
     }
 
     pub(crate) fn input_point(&self) -> Option<Point> {

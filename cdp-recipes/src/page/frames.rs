@@ -29,13 +29,6 @@ pub struct ContentBox {
     pub scale: f64,
 }
 
-impl ContentBox {
-    /// A point of the frame's parent, in the frame's own viewport.
-    pub fn inside(&self, Point { x, y }: Point) -> Point {
-        Point { x: (x - self.x) / self.scale, y: (y - self.y) / self.scale }
-    }
-}
-
 #[derive(Default, Deserialize, Serialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct FrameInfo {
@@ -147,8 +140,7 @@ impl Context {
         while self.page.look(|state| state.frames.len() > 1) {
             self.link_children(&frame).await?;
             let Some(key) = self.js::<Option<String>>(&frame, PageFn::FrameAt, json!(point)).await? else { break };
-            let FrameBox { content, .. } = self.js(&frame, PageFn::FrameBox, json!({ "key": key })).await?;
-            point = content.inside(point);
+            point = self.js(&frame, PageFn::IntoFrame, json!({ "key": key, "point": point })).await?;
             frame = self.frame(&key)?;
         }
         Ok((frame, point))

@@ -4,7 +4,6 @@
 //! [`Context::give`], which gets a [`Permit`] from the guard and records the delivery before anything leaves. So a failure
 //! after that point says `delivered`, whatever the recipe does or is kept from doing.
 
-use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use futures::FutureExt;
@@ -60,7 +59,7 @@ impl Context {
         if !matches!(input, Input::Hover(_) | Input::Form(_)) {
             self.prepare_for_input(frame).await?;
         }
-        self.has_input.store(true, Ordering::Relaxed);
+        *self.input_frame.lock().unwrap() = Some(frame.clone());
         let seen = || self.page.look(|state| state.inputs_seen);
         let before = seen();
         match self.unless_blocked(self.recorded(frame, input)).await {

@@ -49,6 +49,7 @@ impl Context {
             | Input::DragMove(_)
             | Input::DragEnd(_)
             | Input::Text(_)
+            | Input::Typed(_)
             | Input::Paste { .. }
             | Input::Choose(..)
             | Input::SetValue(..)

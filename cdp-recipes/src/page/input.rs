@@ -51,6 +51,23 @@ impl Context {
         self.call_script(frame, "playPointer", json!({ "steps": steps, "keys": modifiers })).await?.map(drop)
     }
 
+    async fn text(&self, frame: &Frame, text: &str) -> Result<()> {
+        match self.untrusted_because() {
+            _ if text.is_empty() => Ok(()),
+            None => self.driver().insert_text(frame, text).await,
+            Some(_) => self.call_script(frame, "insertText", json!({ "text": text })).await?.map(drop),
+        }
+    }
+
+    async fn text_and_key(&self, frame: &Frame, text: &str) -> Result<()> {
+        let (start, last) = match text.strip_suffix(|ch: char| ch.is_ascii_alphanumeric()) {
+            Some(start) => (start, &text[start.len()..]),
+            None => (text, "Shift"),
+        };
+        self.text(frame, start).await?;
+        self.keys(frame, Stroke::of_key(last).as_slice()).await
+    }
+
     /// To the frame that has the focus.
     async fn keys(&self, frame: &Frame, strokes: &[Stroke]) -> Result<()> {
         // The browser would use the system's clipboard for these, so they never reach it.
@@ -98,9 +115,11 @@ pub enum Input<'a> {
         from: &'a Aimed,
         to: &'a Aimed,
     },
-    /// These three go to the frame's focused element.
+    /// These four go to the frame's focused element.
     Keys(&'a [Stroke]),
     Text(&'a str),
+    /// A text that ends with a key, since some pages look at a field only when one comes up. That key presses nothing.
+    Typed(&'a str),
     /// Gives whether the page took it.
     Paste {
         text: &'a str,
@@ -174,9 +193,8 @@ impl Context {
                 return done(self.pointer_at(point, &[|at| Pointer::Up(at, Button::Left, 1)]).await);
             }
             Input::Keys(strokes) => return done(self.keys(frame, strokes).await),
-            Input::Text(text) if self.untrusted_because().is_none() => {
-                return done(self.driver().insert_text(frame, text).await);
-            }
+            Input::Text(text) => return done(self.text(frame, text).await),
+            Input::Typed(text) => return done(self.text_and_key(frame, text).await),
             Input::DialogAnswer { accept, text } => return done(self.driver().answer_dialog(accept, Some(text)).await),
             Input::Code(code, world) => return self.driver().evaluate(frame, code, world).await.map(Ok),
             Input::Click { at, button, count, modifiers, by_script: true } => {
@@ -187,7 +205,6 @@ impl Context {
                 "playNativeDrag",
                 json!({ "from": self.frame_at(from.point).await?.1, "to": self.frame_at(to.point).await?.1 }),
             ),
-            Input::Text(text) => ("insertText", json!({ "text": text })),
             Input::Paste { text, html } => ("paste", json!({ "text": text, "html": html })),
             Input::Choose(handle, values) => ("selectNative", json!({ "handle": handle, "values": values })),
             Input::SetValue(handle, value) => ("setDirectly", json!({ "handle": handle, "value": value })),

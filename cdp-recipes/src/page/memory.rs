@@ -33,6 +33,11 @@ impl Memory {
         self.traffic().mocks.retain(|owner| owner != reader);
     }
 
+    /// Whether this tab gave out that ref.
+    pub fn has_ref(&self, name: &str) -> bool {
+        self.refs.lock().unwrap().has(name)
+    }
+
     /// Drops every mock but this reader's.
     pub fn keep_mocks_of(&self, reader: Option<&str>) {
         self.traffic().mocks.retain(|owner| Some(owner) == reader);

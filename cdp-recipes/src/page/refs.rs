@@ -43,6 +43,10 @@ impl Element {
     }
 }
 
+fn number_of(name: &str) -> Option<u64> {
+    name.trim().trim_start_matches('@').trim_start_matches("ref=").strip_prefix(['e', 'E'])?.parse().ok()
+}
+
 #[derive(Default)]
 pub struct Refs {
     /// The frame of each copy of the page scripts that has refs.
@@ -69,8 +73,7 @@ impl Refs {
     }
 
     pub fn element(&self, name: &str, state: &TabState) -> Result<Element> {
-        let digits = name.trim().trim_start_matches('@').trim_start_matches("ref=").strip_prefix(['e', 'E']);
-        let number: u64 = digits.and_then(|digits| digits.parse().ok()).ok_or_else(|| {
+        let number = number_of(name).ok_or_else(|| {
             Code::InvalidRequest
                 .error(format!("{name:?} is not a ref."))
                 .with_hint("A ref looks like e5; take a snapshot.")
@@ -79,7 +82,13 @@ impl Refs {
             let frame = self.frames.get(&handle.epoch).filter(|frame| state.holds(frame))?;
             Some(Element { frame: state.frame(&frame.key)?.clone(), handle: *handle })
         });
-        found.ok_or_else(|| Code::StaleRef.error(format!("e{number} is not from this tab's current page.")))
+        let stale =
+            || Code::StaleRef.error(format!("e{number} is not from this tab's current page.")).with("ref", name);
+        found.ok_or_else(stale)
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        number_of(name).is_some_and(|number| self.handles.contains_key(&number))
     }
 
     pub fn is_empty(&self) -> bool {

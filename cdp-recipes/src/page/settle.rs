@@ -33,6 +33,30 @@ pub struct Arrival {
     /// What the field that was asked about holds, unless it has gone or the page went on working.
     pub field: Option<Content>,
     quiet: bool,
+    /// It has set a timer in answer to the input.
+    pending: bool,
+}
+
+/// Something that the page told a person.
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct Message {
+    /// alert, status or invalid.
+    pub(crate) kind: String,
+    pub(crate) text: String,
+    /// Where its element is still there.
+    #[serde(rename = "ref", skip_serializing_if = "Option::is_none")]
+    pub(crate) reference: Option<String>,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct FailedRequest {
+    pub(crate) method: String,
+    pub(crate) url: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) status: Option<u16>,
+    /// Where there was no answer.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) error: Option<String>,
 }
 
 /// What followed from a call.
@@ -70,6 +94,15 @@ pub struct Followed {
     /// How many more tabs the page asked for than the ten that are opened at a time.
     #[serde(skip_serializing_if = "is_zero")]
     pub dropped_tabs: u64,
+    /// Alerts, status lines and invalid fields that appeared during the call, however briefly.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) messages: Vec<Message>,
+    /// Of the documents and the scripts' requests that began during the call.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) failed_requests: Vec<FailedRequest>,
+    /// The page asked to print. No dialog was shown; `pdf` saves the page.
+    #[serde(skip_serializing_if = "is_false")]
+    pub print_requested: bool,
     /// An incremental snapshot.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub changes: Option<String>,
@@ -78,27 +111,64 @@ pub struct Followed {
     pub took_focus: bool,
     #[serde(skip)]
     pub windows_opened: u64,
+    #[serde(skip)]
+    has_asked_for_tabs: bool,
     /// Whether a mouse button went down.
     #[serde(skip)]
     pub pressed: bool,
 }
 
+impl Followed {
+    /// Whether anything happened that a snapshot does not show.
+    pub(crate) fn tells_of_more(&self) -> bool {
+        !(self.messages.is_empty() && self.failed_requests.is_empty() && self.downloads.is_empty())
+            || self.print_requested
+            || self.navigated
+            || self.has_asked_for_tabs
+            || self.file_chooser
+            || self.dismissed_dialog.is_some()
+    }
+}
+
+/// The longest timer that counts as a page's answer. `js/page/settle.js` has the same.
+pub const ANSWER_TIMER_MS: u64 = 600;
+
 impl Context {
     /// Gives no arrival where the document left or a dialog opened, either of which is an answer too.
     pub(crate) async fn settle(&self, frame: &Frame) -> Result<Option<Arrival>> {
-        self.settle_and_read(frame, None).await
+        self.settle_and_read(frame, None, 0).await
     }
 
-    /// [`settle`], reading a field in the same round trip.
-    pub(crate) async fn settle_and_read(&self, frame: &Frame, field: Option<Handle>) -> Result<Option<Arrival>> {
+    /// Lets the page have its say, where it has put that off by a timer. Gives whether it had.
+    pub(crate) async fn await_timers(&self, frame: &Frame) -> Result<bool> {
+        let waits = self.has_timers.load(Ordering::Relaxed) && self.check(frame).is_ok();
+        if waits {
+            self.settle_and_read(frame, None, ANSWER_TIMER_MS).await?;
+        }
+        Ok(waits)
+    }
+
+    /// Whether a load or a request has begun or ended since then.
+    pub(crate) fn has_worked_since(&self, time: Instant) -> bool {
+        self.page.look(|state| state.last_work.is_some_and(|last| last > time))
+    }
+
+    /// [`settle`], also for the timers up to this length that the input set, reading a field in the same round trip.
+    pub(crate) async fn settle_and_read(
+        &self,
+        frame: &Frame,
+        field: Option<Handle>,
+        timers_ms: u64,
+    ) -> Result<Option<Arrival>> {
         self.step("waiting for the page to settle");
         let mut round = self.start.at;
-        let mut arrival =
-            self.quiet_frame(frame, json!({ "afterInput": self.has_sent_input(), "field": field })).await?;
+        let mut arrival = self
+            .quiet_frame(frame, json!({ "afterInput": self.has_sent_input(), "field": field, "timersMs": timers_ms }))
+            .await?;
         let mut quiet = arrival.as_ref().is_none_or(|arrival| arrival.quiet);
         for _ in 0..MAX_ROUNDS {
             self.finish_work().await;
-            if !self.page.look(|state| state.last_work.is_some_and(|last| last > round)) {
+            if !self.has_worked_since(round) {
                 break;
             }
             round = Instant::now();
@@ -112,15 +182,18 @@ impl Context {
         Ok(arrival)
     }
 
-    async fn quiet_frame(&self, frame: &Frame, args: Value) -> Result<Option<Arrival>> {
+    async fn quiet_frame(&self, frame: &Frame, mut args: Value) -> Result<Option<Arrival>> {
+        if frame.parent.is_none() && frame.document != self.start.document {
+            args["isNew"] = true.into();
+        }
         let leaving =
             |state: &TabState| state.leaving() || state.work.get(&frame.key).is_some_and(|load| !load.answered);
         tokio::select! {
             biased;
             () = self.page.until(leaving) => Ok(None),
-            outcome = self.js(frame, PageFn::Settle, args) => match outcome {
+            outcome = self.js::<Arrival>(frame, PageFn::Settle, args) => match outcome {
                 Err(error) if matches!(error.code, Code::BrowserNotConnected | Code::TabCrashed | Code::AgentStopped) => Err(error),
-                outcome => Ok(outcome.ok()),
+                outcome => Ok(outcome.ok().inspect(|arrival| self.has_timers.store(arrival.pending, Ordering::Relaxed))),
             },
         }
     }
@@ -151,7 +224,7 @@ impl Context {
         }
     }
 
-    /// Without `changes`.
+    /// Without what takes a look at the page.
     pub fn followed(&self) -> Followed {
         self.page.look(|state| {
             let dialog = self.page.dialog(state);
@@ -169,6 +242,10 @@ impl Context {
                 dismissed_dialog: state.dismissed.clone().filter(|dialog| dialog.opened >= self.start.at),
                 trusted: self.untrusted_because().map(|_| false),
                 untrusted_reason: self.untrusted_because().map(str::to_owned),
+                messages: Vec::new(),
+                failed_requests: Vec::new(),
+                print_requested: state.outcome.printed.is_some_and(|asked| asked >= self.start.at),
+                has_asked_for_tabs: windows_opened > 0 || state.outcome.asked_for_tab >= Some(self.start.at),
                 changes: None,
                 dropped_tabs: state.dropped_popups - self.start.dropped_popups,
                 windows_opened,
@@ -178,7 +255,7 @@ impl Context {
     }
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 pub struct Content {
     pub value: String,
     pub secret: bool,

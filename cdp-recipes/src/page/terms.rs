@@ -33,6 +33,11 @@ pub struct Pressable {
 pub trait Guard: Send + Sync {
     fn is_destructive(&self, target: &Pressable) -> bool;
     fn permit(&self, target: &Pressable) -> Result<()>;
+
+    /// Whether a snapshot should warn that a plain press would be refused.
+    fn needs_force(&self, target: &Pressable) -> bool {
+        self.is_destructive(target)
+    }
 }
 
 /// Stands for one element in one document, which the guard has refused. See [`crate::Call::refused`].

@@ -68,6 +68,23 @@ impl Access {
         if path.is_file() { Ok(path) } else { Err(no_file()) }
     }
 
+    /// The file that a path or a `file:` address names, held to the roots. None for a web address.
+    pub fn local_file(&self, typed: &str) -> Option<Result<PathBuf>> {
+        if typed.starts_with("file:") {
+            let path = |url: Url| url.to_file_path().map_err(|()| paths::foreign(typed));
+            return Some(self.address(typed).and_then(path));
+        }
+        if Url::parse(typed).is_ok_and(|url| url.scheme().len() > 1) {
+            return None;
+        }
+        let missing = || Code::InvalidRequest.error(format!("{typed:?} is a folder, or does not exist."));
+        match resolve(&self.gateway, &self.caller, typed) {
+            Ok(path) if path.is_file() => Some(Ok(path)),
+            found if paths::looks_like_one(typed) || !typed.contains('/') => Some(found.and_then(|_| Err(missing()))),
+            _ => None,
+        }
+    }
+
     pub fn transfer(&self) -> Arc<Transferred> {
         self.gateway.transfers.begin(self.caller.transfer.as_deref())
     }

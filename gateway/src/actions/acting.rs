@@ -31,11 +31,11 @@ pub fn actions() -> Vec<Action> {
             .text(|data| read_back_text("filled", data)),
         Action::recipe("type", Facts::PRESSES, |call, input| async move { call.type_text(input).await })
             .says(
-                "Add text to the end of a field or editor, by default the focused one.",
+                "Add text to a field or editor, by default the focused one, or replace a part of its text.",
                 r#"{"ref":"e2","value":" Lovelace"}"#,
             )
             .positional(&["element", "value"])
-            .listed(&["ref", "value", "method", "submit", "force"])
+            .listed(&["ref", "value", "replace", "method", "submit", "force"])
             .text(|data| read_back_text("typed", data)),
         Action::recipe("select", Facts::PRESSES, |call, input| async move { call.select(input).await })
             .says(
@@ -43,22 +43,22 @@ pub fn actions() -> Vec<Action> {
                 r#"{"ref":"e4","value":"Norway"}"#,
             )
             .positional(&["element", "value"])
-            .listed(&["ref", "selector", "value", "tabId"])
+            .listed(&["ref", "selector", "value", "values", "tabId"])
             .text(|data| {
                 format!(
                     "selected {}{}",
                     data["selected"],
-                    when(&(data["verified"] == false).into(), " (not verified: the control does not show it)")
+                    when(&(data["verified"] == false).into(), " (not verified: the control does not show what was asked for)")
                 )
             }),
         Action::recipe("key", Facts::PRESSES, |call, input| async move { call.press(input).await })
             .says("Press a key or a chord, in an element or wherever the focus is.", r#"{"key":"Escape"}"#)
             .positional(&["key"])
             .tool("browser_press_key")
-            .listed(&["key", "ref", "force"])
+            .listed(&["key", "ref", "repeat", "force"])
             .text(|data| format!("pressed {} in {}", plain(&data["key"]), plain(&data["target"]))),
-        Action::recipe("hover", Facts::ACTS, |call, input| async move { call.hover(input).await })
-            .says("Move the pointer onto an element.", r#"{"ref":"e3"}"#)
+        Action::recipe("hover", Facts::ACTS, |call, input| async move { call.hover_at(input).await })
+            .says("Move the pointer onto an element or a point.", r#"{"ref":"e3"}"#)
             .positional(&["element"])
             .text(|data| format!("hovering over {}", data["target"]["text"])),
         Action::recipe("highlight", Facts::WRITES, |call, input| async move { call.highlight(input).await })
@@ -74,14 +74,7 @@ pub fn actions() -> Vec<Action> {
         Action::recipe("drag", Facts::PRESSES.needing(Capability::TrustedInput), |call, input| async move { call.drag(input).await })
             .says("Drag one element or point onto another.", r#"{"fromRef":"e3","toRef":"e7"}"#)
             .positional(&["fromRef", "toRef"])
-            .text(|data| {
-                format!(
-                    "dragged {} to {}{}",
-                    data["from"]["text"],
-                    data["to"]["text"],
-                    when(&(data["verified"] == false).into(), " (not verified: the page shows no change)")
-                )
-            }),
+            .text(drag_text),
         Action::recipe("dialog", Facts::ACTS.on(Reach::OwnTab).needing(Capability::Dialogs), |call, input| async move {
             call.answer_dialog(input).await
         })
@@ -125,6 +118,19 @@ async fn clipboard(work: Arc<Work>, input: Clipboard) -> Result<Clipboard> {
         Some(text) => own.set_text(text).map(|()| Clipboard { value: None }),
         None => Ok(Clipboard { value: Some(own.text()) }),
     }
+}
+
+fn drag_text(data: &Value) -> String {
+    let landed = data.get("landed").map(|landed| {
+        let position = landed.get("position").map(|position| format!(", at position {position}"));
+        format!("; it landed in {}{}", landed["in"], position.unwrap_or_default())
+    });
+    let doubt = match (data["verified"] == true, &landed) {
+        (true, _) => "",
+        (false, Some(_)) => " (not verified: that is not where it was sent)",
+        (false, None) => " (not verified: neither it nor its target shows a change)",
+    };
+    format!("dragged {} to {}{}{doubt}", data["from"]["text"], data["to"]["text"], landed.unwrap_or_default())
 }
 
 fn click_text(data: &Value) -> String {

@@ -101,7 +101,7 @@ fn saved_text(data: &Value) -> String {
 
 /// Runs a fetch in the chosen tab. Where the browser keeps that page from the address, as it does an https page
 /// from plain http, a blank tab stands in for it.
-async fn as_the_page<T: Serialize, Done>(
+pub(super) async fn as_the_page<T: Serialize, Done>(
     work: &Arc<Work>,
     source: &Source,
     recipe: impl Fn(Arc<Call>, Source) -> Done + Send + Sync,
@@ -119,6 +119,23 @@ where
         }
         outcome => outcome,
     }
+}
+
+/// Runs a fetch of a whole address in a blank tab.
+pub(super) async fn without_a_tab<T: Serialize, Done>(
+    work: &Arc<Work>,
+    source: &Source,
+    recipe: impl Fn(Arc<Call>, Source) -> Done + Send + Sync,
+) -> Result<Value>
+where
+    Done: Future<Output = Result<T>> + Send,
+{
+    let browser = work.own_browser(Some(&source.url)).await?;
+    work.note_site(&source.url);
+    let fetch = |call| recipe(call, source.clone());
+    let mut fetched = work.in_blank_tab(&browser, |blank| async move { work.on_page(&blank, fetch).await }).await?;
+    fetched["browser"] = browser.name.clone().into();
+    Ok(fetched)
 }
 
 async fn download(work: Arc<Work>, input: Download) -> Result<Value> {
@@ -191,12 +208,9 @@ async fn grab(work: Arc<Work>, input: Save) -> Result<Value> {
 
 async fn save(work: Arc<Work>, mut input: Save) -> Result<Value> {
     input.source.url = address::complete(&input.source.url)?.into();
-    let (browser, input, run_in) = (work.own_browser(Some(&input.source.url)).await?, &input, &work);
-    work.note_site(&input.source.url);
-    let fetch = |call: Arc<Call>| async move { input.run(run_in, &call, input.source.clone(), false).await };
-    let mut saved = work.in_blank_tab(&browser, |blank| async move { run_in.on_page(&blank, fetch).await }).await?;
-    saved["browser"] = browser.name.clone().into();
-    Ok(saved)
+    let (input, run_in) = (&input, &work);
+    without_a_tab(&work, &input.source, |call, source| async move { input.run(run_in, &call, source, false).await })
+        .await
 }
 
 #[derive(Deserialize, JsonSchema)]

@@ -11,6 +11,7 @@ pub mod navigation;
 pub mod person;
 pub mod playbooks;
 pub mod raw;
+pub mod reading;
 pub mod seeing;
 pub mod steps;
 pub mod tabs;

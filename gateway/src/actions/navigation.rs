@@ -200,12 +200,13 @@ async fn open_in(work: &Arc<Work>, browser: &Arc<Browser>, input: &Open) -> Resu
         loaded["focusLost"] = true.into();
     }
     let has_left_blank = chosen.tab.page().is_some_and(|page| page.shown_url() != "about:blank");
-    // A page that is only slow keeps its tab.
-    let is_slow = |error: &Error| {
-        error.details().contains_key("waitTimedOut")
+    // A page that is only slow keeps its tab, and so does one that waits for the person's password.
+    let is_kept = |error: &Error| {
+        error.code == Code::AuthRequired
+            || error.details().contains_key("waitTimedOut")
             || (has_left_blank && matches!(error.code, Code::Timeout | Code::TabUnresponsive))
     };
-    if outcome.as_ref().err().is_none_or(is_slow) {
+    if outcome.as_ref().err().is_none_or(is_kept) {
         make_current(&new.keep());
     } else {
         let _ = new.close().await;

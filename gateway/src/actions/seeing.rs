@@ -12,6 +12,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::access::grant::Reach;
+use crate::actions::reading;
 use crate::base::json::plain;
 use crate::pipeline::declaration::{Action, Nothing};
 use crate::pipeline::facts::Facts;
@@ -34,11 +35,14 @@ pub fn actions() -> Vec<Action> {
             .positional(&["text"])
             .listed(&["text", "role", "name"])
             .text(snapshot_text),
-        Action::recipe("read", Facts::READS, |call, input| async move { call.read(input).await })
-            .says("Read the page's main content, or one element's.", r#"{"format":"markdown"}"#)
+        Action::described::<_, reading::Reply, _, _>("read", Facts::READS, reading::read)
+            .says(
+                "Read the page's main content, one element's, an editor's whole document, or a PDF.",
+                r#"{"format":"markdown"}"#,
+            )
             .positional(&["element"])
             .tool("browser_read_page")
-            .listed(&["format", "ref", "selector", "offset", "tabId"])
+            .listed(&["format", "ref", "selector", "offset", "from", "pages", "tabId"])
             .mcp_defaults(r#"{"maxChars":16000}"#)
             .text(read_text),
         Action::recipe("links", Facts::READS, |call, input| async move { call.links(input).await })
@@ -98,6 +102,9 @@ fn read_text(data: &Value) -> String {
         data.get("links").map(|_| links_text(data)).unwrap_or_default(),
         data.get("nextOffset")
             .map(|next| format!("(cut: {} characters in all. Go on with offset {next}.)", data["charCount"]))
+            .or_else(|| {
+                Some(format!("(cut: {} pages in all. Go on with pages {}-.)", data["pages"], data.get("nextPage")?))
+            })
             .unwrap_or_default(),
     ])
 }

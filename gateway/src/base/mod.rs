@@ -8,6 +8,7 @@ pub mod http;
 pub mod incoming;
 pub mod json;
 pub mod log;
+pub mod pdf;
 pub mod process;
 pub mod published;
 pub mod reply;

@@ -57,6 +57,23 @@ pub fn program() -> Result<&'static Path> {
     PATH.as_deref().map_err(|cause| Code::Internal.error(format!("Cannot find abb itself: {cause}.")))
 }
 
+/// A path that starts this very program, even once an upgrade has replaced its file.
+pub fn running_program() -> Result<&'static Path> {
+    if cfg!(target_os = "linux") { Ok(Path::new("/proc/self/exe")) } else { program() }
+}
+
+/// An allocation past this ends the process. Only Linux holds a process to it.
+pub fn limit_memory(bytes: u64) {
+    #[cfg(unix)]
+    {
+        use rustix::process::{Resource, Rlimit, setrlimit};
+        for (resource, limit) in [(Resource::Data, bytes), (Resource::Core, 0)] {
+            let _ = setrlimit(resource, Rlimit { current: Some(limit), maximum: Some(limit) });
+        }
+    }
+    let _ = bytes;
+}
+
 /// Each agent's connection and each recorded tab takes a descriptor, and macOS starts a program with 256.
 pub fn raise_open_file_limit() {
     #[cfg(unix)]

@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
-use cdp_recipes::{Approval, Call, Code, Delivery, DriverKind, Page, Result};
+use cdp_recipes::{Approval, Call, Code, Delivery, DriverKind, Error, Page, Result};
 use futures::future::BoxFuture;
 use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::base::cleanup::Cleanup;
 use crate::base::config::Risk;
+use crate::base::json::plain;
 use crate::pipeline::work::Work;
 use crate::policy::risk::RiskGuard;
 use crate::state::browsers::browser::Browser;
@@ -86,9 +87,19 @@ impl Work {
                     }
                     reattaches += 1;
                 }
+                Code::StaleRef => return Err(self.with_tab_of_ref(chosen, error)),
                 _ => return Err(error),
             }
         }
+    }
+
+    /// A ref that is stale here may be good in the tab that it came from.
+    fn with_tab_of_ref(&self, chosen: &Chosen, mut error: Error) -> Error {
+        let name = error.details().get("ref").map(plain).unwrap_or_default();
+        let mut others = self.gateway.tabs.all().into_iter().filter(|tab| tab.id != chosen.tab.id);
+        let Some(tab) = others.find(|tab| tab.memory.has_ref(&name)) else { return error };
+        error.message = format!("{name} is from tab {}, and this is tab {}.", tab.id, chosen.tab.id);
+        error.with("refTabId", tab.id).with_hint(format!("Pass tabId {0}, or `use` tab {0}.", tab.id))
     }
 
     async fn run_while_shown(self: &Arc<Self>, chosen: &Chosen, recipe: &Recipe<'_>) -> Result<Value> {

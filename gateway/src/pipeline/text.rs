@@ -25,6 +25,9 @@ const TOLD_ELSEWHERE: &[&str] = &[
     "untrustedReason",
     "copied",
     "droppedTabs",
+    "messages",
+    "failedRequests",
+    "printRequested",
 ];
 
 pub fn lines(parts: impl IntoIterator<Item = String>) -> String {
@@ -123,8 +126,22 @@ pub fn followed(data: &Value) -> Vec<String> {
         when(&data["focusLost"], "(the person's tab lost focus for a moment)"),
         when(&data["tabClosed"], "(the tab closed itself)"),
         when(&data["unsettled"], "(the page is still changing)"),
-        data["changes"].as_str().unwrap_or_default().to_owned(),
+        when(&data["printRequested"], "(it asked to print, and no dialog was shown: `pdf` saves the page)"),
+        page_words(data),
     ]
+}
+
+/// The part of what followed that the page has worded. It comes last.
+pub fn page_words(data: &Value) -> String {
+    let failed = each(&data["failedRequests"], |request| {
+        let cause = request.get("status").unwrap_or(&request["error"]);
+        format!("request failed: {} {} ({})", plain(&request["method"]), plain(&request["url"]), plain(cause))
+    });
+    let messages = each(&data["messages"], |message| {
+        let reference = message.get("ref").map(|name| format!(" [ref={}]", plain(name)));
+        format!("{}{}: {}", plain(&message["kind"]), reference.unwrap_or_default(), message["text"])
+    });
+    lines([failed, messages, data["changes"].as_str().unwrap_or_default().to_owned()])
 }
 
 pub fn listed_text(data: &Value) -> String {

@@ -27,6 +27,10 @@ impl Guard for RiskGuard {
         target.is_button_like && target.labels.iter().any(|label| is_destructive_label(label))
     }
 
+    fn needs_force(&self, target: &Pressable) -> bool {
+        self.risk != Risk::Off && self.is_destructive(target)
+    }
+
     fn permit(&self, target: &Pressable) -> Result<()> {
         if self.risk == Risk::Off || (self.risk == Risk::Force && self.forced) || !self.is_destructive(target) {
             return Ok(());

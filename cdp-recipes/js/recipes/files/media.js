@@ -1,6 +1,6 @@
 // The videos, sounds and pictures of a document, and the manifests that its data names.
 
-import { allElements, clip, tidy } from '../../base/dom.js';
+import { styleOf, allElements, clip, tidy } from '../../base/dom.js';
 
 const MAX_MEDIA = 500;
 const MAX_INLINE_ADDRESS = 200;
@@ -28,7 +28,7 @@ function picturesOf(el, least) {
     return [{ src: absolute(waiting || el.currentSrc || el.src), w, h, alt: clip(tidy(el.alt), 200) }];
   }
   if (el.clientWidth < least && el.clientHeight < least) return [];
-  const { backgroundImage, backgroundRepeat, backgroundSize } = getComputedStyle(el);
+  const { backgroundImage, backgroundRepeat, backgroundSize } = styleOf(el);
   const isTexture = backgroundRepeat !== 'no-repeat' && backgroundSize === 'auto';
   const poster = el instanceof HTMLVideoElement ? el.poster : '';
   const src = poster || (isTexture ? '' : /^url\("(.*?)"\)/.exec(backgroundImage)?.[1]);

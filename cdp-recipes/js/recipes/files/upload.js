@@ -1,7 +1,8 @@
 // Builds files from bytes, and gives them to an input or a drop zone. That needs no access to the disk.
 
 import { Refusal, allElements, boxOf, closestOf } from '../../base/dom.js';
-import { handleOf, isFileInput, resolve } from '../../element/locate.js';
+import { isFileInput, resolve } from '../../element/locate.js';
+import { handleOf } from '../../page/identity.js';
 import { stopWatchingInput, watchInput } from '../../page/arrival.js';
 import { adoptChooser, chooserInput } from '../../page/chooser.js';
 

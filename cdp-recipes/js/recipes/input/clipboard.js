@@ -2,6 +2,8 @@
 // the system's. The person's next press or key ends that, so their own copying and pasting is left alone.
 
 import { focusedElement } from '../../base/dom.js';
+import { mainWorld, report } from '../../base/driver.js';
+import { unclobbered } from '../../base/forms.js';
 import { beginAgentsInput, isAgentAtWork, sinceAgentsInput } from '../../page/arrival.js';
 import { divertClipboard } from '../../standalone/divert-clipboard.js';
 import { editText, insertText } from './edit.js';
@@ -15,13 +17,13 @@ const MAX_CLIP_CHARS = 1e6;
 
 /** @type {Clip} */
 let agentsClip = { text: '' };
-let isListening = false;
+let isDiverting = false;
 
 /** False where it is too large. @param {Clip} clip */
 function keepClip({ text, html = '' }) {
   if (text.length > MAX_CLIP_CHARS) return false;
   agentsClip = { text, html: html.length > MAX_CLIP_CHARS ? '' : html };
-  Reflect.get(globalThis, 'abbPopup')?.(JSON.stringify({ copied: agentsClip }));
+  report({ copied: agentsClip });
   return true;
 }
 
@@ -40,7 +42,7 @@ export function runClipboardCommand(command) {
   }
   const focused = focusedElement() ?? document.documentElement;
   const anchor = getSelection()?.anchorNode;
-  const selected = anchor instanceof Element ? anchor : anchor?.parentElement;
+  const selected = unclobbered(anchor instanceof Element ? anchor : anchor?.parentElement);
   const event = clipboardEvent(command);
   if (!(focused.matches('input,textarea') ? focused : (selected ?? focused)).dispatchEvent(event)) {
     const [text, html] = ['text/plain', 'text/html'].map((type) => event.clipboardData.getData(type));
@@ -62,28 +64,26 @@ function onSystemClipboard(event) {
   if (event.type !== 'paste') runClipboardCommand(event.type);
 }
 
-/** `standalone/divert-clipboard.js` asks, and a cancelled event is a yes. @param {(detail: string) => unknown} act */
-const answering = (act) => (/** @type {Event} */ event) =>
-  void (act(String(Reflect.get(event, 'detail'))) && event.preventDefault());
-
-const CLIPBOARD_LISTENERS = Object.entries({
-  ...{ copy: onSystemClipboard, cut: onSystemClipboard, paste: onSystemClipboard },
-  'abb:agent-at-work': answering(isAgentAtWork),
+/** What `standalone/divert-clipboard.js` asks. @type {Record<string, (detail: string) => unknown>} */
+const CLIPBOARD_ANSWERS = {
+  'abb:agent-at-work': isAgentAtWork,
   // No browser lets a page paste by command.
-  'abb:command': answering((command) => isAgentAtWork() && command !== 'paste' && runClipboardCommand(command)),
-  'abb:write': answering((clip) => sinceAgentsInput() < LATE_WRITE_MS && keepClip(JSON.parse(clip))),
-  'abb:read': answering(
-    () => isAgentAtWork() && dispatchEvent(new CustomEvent('abb:content', { detail: JSON.stringify(agentsClip) })),
-  ),
-});
+  'abb:command': (command) => isAgentAtWork() && command !== 'paste' && runClipboardCommand(command),
+  'abb:write': (clip) => sinceAgentsInput() < LATE_WRITE_MS && keepClip(JSON.parse(clip)),
+  'abb:read': () => isAgentAtWork() && mainWorld.ask('abb:content', JSON.stringify(agentsClip)),
+};
 
 /** Comes before each input. @param {{clip?: Clip, rawInputMs?: number}} [given] */
 export function useAgentsClipboard({ clip, rawInputMs } = {}) {
-  if (!isListening) {
-    isListening = true;
-    for (const [type, listener] of CLIPBOARD_LISTENERS) addEventListener(type, listener, true);
+  if (!isDiverting) {
+    isDiverting = true;
+    for (const type of ['copy', 'cut', 'paste']) addEventListener(type, onSystemClipboard, true);
+    for (const [type, listener] of Object.entries(CLIPBOARD_ANSWERS)) mainWorld.answer(type, listener);
     // For an `eval` in this world.
-    divertClipboard((holder, name, change) => holder && Reflect.defineProperty(holder, name, change));
+    divertClipboard({
+      ...mainWorld,
+      patch: (holder, name, change) => holder && Reflect.defineProperty(holder, name, change),
+    });
   }
   agentsClip = clip ?? agentsClip;
   beginAgentsInput(rawInputMs);

@@ -1,21 +1,34 @@
-// Form fields and editors: what kind each is, how to focus it, and what it holds.
+// Form fields and editors: what kind each is, and what it holds.
 
-import { Refusal, allElements, closestOf, focusedElement, isWithin, referenced, tidy } from '../../base/dom.js';
-import { pace } from '../../base/driver.js';
+import {
+  Refusal,
+  allElements,
+  boxOf,
+  closestOf,
+  focusedElement,
+  isShown,
+  isWithin,
+  parentOf,
+  referenced,
+  tidy,
+} from '../../base/dom.js';
 import { describe, valueOf } from '../../base/names.js';
-import { CHECKABLE_ROLES, WIDGET_ROLES, checkedOf, controlAround, isEditingHost, roleOf } from '../../base/roles.js';
+import { CHECKABLE_ROLES, PICKER_TYPES, checkedOf, isEditingHost, isExpanded, roleOf } from '../../base/roles.js';
 import { isSecret } from '../../base/secrets.js';
-import { aim, pressable, requireEnabled, surfaceOf } from '../../element/aim.js';
+import { aim, requireEnabled, surfaceOf } from '../../element/aim.js';
 import { textOf } from '../../element/content.js';
-import { handleOf, isPresented, resolve } from '../../element/locate.js';
+import { codeEditorAround, documentOf, isDrawnInPart } from '../../element/editors.js';
+import { isPresented, resolve } from '../../element/locate.js';
+import { isListening } from '../../element/pointer.js';
+import { followedHandle, resolveCurrent } from '../../element/successor.js';
 import { watchInput } from '../../page/arrival.js';
-import { giveFocus, placeCaret, takesFocus } from '../../page/focus.js';
+import { giveFocus } from '../../page/focus.js';
 import { frameHeldBy } from '../../page/frames.js';
-import { nextFrame } from '../../page/pace.js';
 
 /** @typedef {import('../../element/locate.js').Handle} Handle */
 
-const SET_DIRECTLY = /^(date|time|datetime-local|month|week|range|color)$/;
+/** The most characters in one box of a code or a number that is spread over several. */
+const MAX_BOX = 4;
 
 /** Whether a hidden textarea feeds an editor. A terminal's looks the same, and would pass the keys that move an
  * editor's caret on to a program, so only a sign of an editor counts. @param {Element} el */
@@ -25,12 +38,12 @@ function feedsEditor(el) {
 }
 
 /** The empty string for what is no field. @param {Element} el */
-function kindOf(el) {
+export function kindOf(el) {
   const role = roleOf(el);
   if (CHECKABLE_ROLES.has(role)) return role.endsWith('radio') ? 'radio' : 'checkbox';
   if (el instanceof HTMLSelectElement) return 'select';
   if (el instanceof HTMLInputElement) {
-    if (SET_DIRECTLY.test(el.type)) return 'direct';
+    if (PICKER_TYPES.test(el.type) || el.type === 'range') return 'direct';
     return role === 'button' || el.type === 'hidden' ? '' : role === 'combobox' && el.readOnly ? 'list' : 'line';
   }
   if (el instanceof HTMLTextAreaElement) return surfaceOf(el) === el ? 'lines' : feedsEditor(el) ? 'proxy' : 'terminal';
@@ -38,7 +51,7 @@ function kindOf(el) {
   if (isEditingHost(el))
     return el instanceof HTMLElement && el.isContentEditable && !Reflect.get(el, 'editContext') ? 'editor' : 'proxy';
   if (role === 'slider') return 'slider';
-  if (role === 'combobox' || role === 'listbox' || el.getAttribute('aria-haspopup') === 'listbox') return 'list';
+  if (role === 'combobox' || role === 'listbox' || el.matches('[aria-haspopup=listbox]')) return 'list';
   if (role === 'radiogroup' || (role === 'group' && el.querySelector('[type=radio]'))) return 'list';
   return role === 'group' && el.querySelector('[role=spinbutton]:not(input)') ? 'segments' : '';
 }
@@ -54,10 +67,10 @@ function isPartOf(el, field) {
  * @param {Element} el
  * @returns {Element}
  */
-function fieldFor(el) {
+export function fieldFor(el) {
   // A widget's input for its form stands hidden beside what is drawn.
-  if (el.matches('input[aria-hidden=true],select[aria-hidden=true]') && el.parentElement) {
-    const drawn = fieldFor(el.parentElement);
+  if (el.matches('input[aria-hidden=true],select[aria-hidden=true]')) {
+    const drawn = fieldFor(parentOf(el) ?? document.body);
     if (kindOf(drawn)) return drawn;
   }
   if (kindOf(el)) return el;
@@ -71,7 +84,7 @@ function fieldFor(el) {
   if (outermost.length === 1 && el !== document.body) return outermost[0];
   // A code editor's text is drawn beside its hidden field.
   const editor = closestOf(el, (each) =>
-    [...each.children].some((child) => child.matches('textarea') && kindOf(child) !== 'lines'),
+    [...each.children].some((child) => child instanceof HTMLTextAreaElement && kindOf(child) !== 'lines'),
   );
   return editor?.querySelector('textarea') ?? el;
 }
@@ -104,15 +117,16 @@ function contentOf(el) {
 }
 
 /** @param {{handle: Handle}} target */
-export function readField({ handle }) {
-  const el = resolve(handle);
-  return { value: contentOf(el), secret: isSecret(el) };
+export async function readField({ handle }) {
+  const el = resolveCurrent(handle);
+  const whole = codeEditorAround(el) || isDrawnInPart(el) ? await documentOf(el) : null;
+  return { value: whole?.isWhole ? whole.text : contentOf(el), secret: isSecret(el) };
 }
 
 /** @param {Handle} handle */
-export function readFieldIfThere(handle) {
+export async function readFieldIfThere(handle) {
   try {
-    return readField({ handle });
+    return await readField({ handle });
   } catch (error) {
     if (error instanceof Refusal) return null;
     throw error;
@@ -123,6 +137,33 @@ export function readFieldIfThere(handle) {
 const isReadOnly = (el, kind) =>
   !/^(list|checkbox|radio)$/.test(kind) && el.matches('input[readonly],textarea[readonly],[aria-readonly=true]');
 
+/** @param {Element} el */
+export const offersList = (el) =>
+  roleOf(el) === 'combobox' ||
+  el.matches('[aria-autocomplete=list],[aria-autocomplete=both],[aria-haspopup=listbox]') ||
+  /autocomplete|typeahead|suggest/i.test(el.getAttribute('class') ?? '');
+
+/** Whether the page may wait for a press before it offers anything. A field that turns the browser's suggestions off
+ * often has its own. @param {Element} el */
+function awaitsPress(el) {
+  if (el.hasAttribute('list') || isExpanded(el) || surfaceOf(el) !== el) return false;
+  return offersList(el) || (focusedElement() !== el && (isListening(el) || el.matches('[autocomplete=off]')));
+}
+
+/** This box and those after it, where a code is spread over a row of them. @param {Element} el */
+function boxesFrom(el) {
+  /** @param {Element} box */
+  const sizeOf = (box) => {
+    const { maxLength } = /** @type {HTMLInputElement} */ (box);
+    return maxLength > 0 && maxLength <= MAX_BOX ? maxLength : Number(boxOf(box).width <= 70);
+  };
+  if (kindOf(el) !== 'line' || !sizeOf(el)) return [];
+  const row = closestOf(parentOf(el), (each) => each.querySelectorAll('input').length > 1);
+  const beside = (row ? allElements(row) : []).filter((each) => kindOf(each) === 'line' && isShown(each));
+  const boxes = beside.slice(beside.indexOf(el)).filter((box) => Math.abs(boxOf(box).y - boxOf(el).y) < 5);
+  return boxes.every(sizeOf) ? boxes.map((box) => [followedHandle(box), sizeOf(box)]) : [];
+}
+
 /** Without a handle, the one editor that a frame is for. @param {{handle?: Handle}} target */
 export function describeField({ handle }) {
   const named = handle
@@ -131,102 +172,22 @@ export function describeField({ handle }) {
   const el = fieldFor(named);
   const kind = kindOf(el);
   return {
-    handle: handleOf(el),
-    kind: kind || 'none',
+    handle: followedHandle(el),
+    kind: isReadOnly(el, kind) ? 'readonly' : kind || 'none',
     label: describe(el),
-    readOnly: isReadOnly(el, kind),
     suggests: kind === 'line' && roleOf(el) === 'combobox' && !el.hasAttribute('list'),
+    awaitsPress: /^lines?$/.test(kind) && awaitsPress(el),
+    boxes: boxesFrom(el),
     frame: frameHeldBy(named),
   };
 }
 
 /** Leaves the page as it is where there is nothing to enter. @param {Parameters<typeof aim>[0]} request */
-export function aimAtField(request) {
+export async function aimAtField(request) {
   const el = fieldFor(resolve(request.handle));
-  const kind = kindOf(el);
-  if (!kind || isReadOnly(el, kind)) throw new Refusal('not_editable', `${describe(el)} takes no input.`);
-  return aim({ ...request, handle: handleOf(el) });
-}
-
-/** What has the keyboard here. Where that is a frame, the caller goes on inside it. */
-export function focused() {
-  const el = focusedElement() ?? document.documentElement;
-  return { handle: handleOf(el), frame: frameHeldBy(el) };
-}
-
-/** @param {{handle: Handle, select?: 'all' | 'end'}} request */
-export async function focusField({ handle, select }) {
-  const named = resolve(handle);
-  const el = (kindOf(named) === 'segments' && named.querySelector('[role=spinbutton]')) || named;
-  const had = isWithin(focusedElement(), el);
-  // Firefox would bring the tab to the front for the window's own call.
-  if (el === document.body) (pace.standsIn ? /** @type {HTMLElement | null} */ (frameElement) : window)?.focus();
-  if (!had) giveFocus(el);
-  placeCaret(el);
-  const isPlain = /^lines?$/.test(kindOf(el));
-  // Editors put the selection back after they are focused.
-  if (!had && select && !isPlain) await nextFrame();
-  if (!isWithin(focusedElement(), el))
-    throw new Refusal('not_editable', `${describe(el)} does not take the keyboard's focus.`);
-  // Firefox does not move an editor's caret for a key while the page lacks the focus.
-  if (select === 'end' && pace.standsIn && kindOf(el) === 'editor' && !el.querySelector('p,div')) {
-    getSelection()?.collapse(el, el.childNodes.length);
-  }
-  if (select && isPlain) {
-    const field = /** @type {HTMLInputElement} */ (el);
-    const { value } = field;
-    field.select();
-    if (select === 'end' && field.selectionStart !== null) field.setSelectionRange(value.length, value.length);
-    // An email or number field has no such call, but a new value puts the caret at its end.
-    else if (select === 'end' && pace.standsIn) for (field.value of ['', value]);
-    else if (select === 'end') getSelection()?.modify('move', 'forward', 'documentboundary');
-  }
-  watchInput();
-  return readField({ handle });
-}
-
-/** What these keys would press, with the focus where it is.
- * @param {{enter?: boolean, space?: boolean, accessKey?: string}} keys */
-export function pressedByKeys({ enter, space, accessKey }) {
-  const el = focusedElement() ?? document.documentElement;
-  const role = roleOf(el);
-  let pressed = null;
-  const active = document.getElementById(el.getAttribute('aria-activedescendant') ?? '');
-  if (accessKey) {
-    pressed = allElements().findLast((each) => each.getAttribute('accesskey')?.toLowerCase() === accessKey);
-  } else if ((enter || space) && active && !el.matches('input,textarea')) {
-    pressed = active;
-  } else if (enter && el instanceof HTMLInputElement && role !== 'button') {
-    pressed = defaultButton(el);
-  } else if ((enter || space) && el !== document.body && !/^(lines?|editor|proxy|terminal)$/.test(kindOf(el))) {
-    pressed = WIDGET_ROLES.has(role) || !controlAround(el) ? el : null;
-  }
-  return pressed ? pressable(pressed) : null;
-}
-
-/** Begins the watch for keys, and tells what has the focus. */
-export function aimKeys() {
-  watchInput();
-  return describe(focusedElement() ?? document.documentElement);
-}
-
-/** @param {Element} field */
-export function defaultButton(field) {
-  const form =
-    /** @type {HTMLInputElement} */ (field).form ?? closestOf(field, (each) => each instanceof HTMLFormElement);
-  if (!form) return null;
-  const root = /** @type {ParentNode} */ (form.getRootNode());
-  const buttons = [...root.querySelectorAll('button,input')].map((each) => /** @type {HTMLButtonElement} */ (each));
-  const native = buttons.find((each) => each.form === form && /^(submit|image)$/.test(each.type));
-  return native ?? form.querySelector('[type=submit]');
-}
-
-/** How `submit` would go: by Enter in the field, or by this button where Enter only makes a new line.
- * @param {{handle: Handle}} target */
-export function submitter({ handle }) {
-  const el = resolve(handle);
-  const button = defaultButton(el);
-  return { presses: button && pressable(button), button: button && kindOf(el) !== 'line' ? handleOf(button) : null };
+  if (!kindOf(el)) throw new Refusal('not_editable', `${describe(el)} takes no input.`);
+  const handle = followedHandle(el);
+  return { ...(await aim({ ...request, handle })), handle };
 }
 
 /** The browser's own pickers take no text, so their value is set as they would set it.
@@ -257,27 +218,21 @@ export function setDirectly({ handle, value }) {
   return el.type === 'range' ? String(Number(value)) : trial.value;
 }
 
-/** Gives the keyboard to an element, or to the field that it stands for. @param {{handle: Handle}} target */
-export function focusFor({ handle }) {
-  const named = resolve(handle);
-  const el = named.matches('body,html') ? null : (controlAround(named) ?? fieldFor(named));
-  if (!el) return giveFocus(null);
-  requireEnabled(el);
-  const target = closestOf(el, takesFocus);
-  return focusField({ handle: handleOf(target ?? el) });
-}
-
-/** The browser would refuse to submit without a word to the page. @param {{handle: Handle}} target */
-export function requireValidForm({ handle }) {
-  const el = /** @type {HTMLInputElement} */ (resolve(handle));
-  if (!el.form || el.form.hasAttribute('novalidate') || defaultButton(el)?.hasAttribute('formnovalidate')) return;
-  const invalid = /** @type {HTMLInputElement | null} */ (el.form.querySelector(':invalid:not(fieldset)'));
-  const reason = invalid
-    ? `${describe(invalid)}: ${isSecret(invalid) ? 'not valid' : invalid.validationMessage}`
-    : 'its button is disabled';
-  if (invalid || defaultButton(el)?.matches(':disabled')) {
-    throw new Refusal('input_not_delivered', `The text was entered, but the form cannot be submitted (${reason}).`);
-  }
+/** The point of its track at which a slider has this value. @param {{handle: Handle, value: number}} request */
+export function pointOnTrack({ handle, value }) {
+  const slider = resolveCurrent(handle);
+  const [min, max] = [slider.getAttribute('aria-valuemin') ?? 0, slider.getAttribute('aria-valuemax') ?? 100].map(
+    Number,
+  );
+  const isUpright = slider.matches('[aria-orientation=vertical]');
+  /** @param {DOMRect} box */
+  const isTrack = ({ width, height }) => (isUpright ? height > 60 && height > width : width > 60 && width > height);
+  const { x, y, width, height } = boxOf(closestOf(slider, (el) => isTrack(boxOf(el))) ?? slider);
+  const share = Math.min(Math.max((value - min) / (max - min), 0.001), 0.999);
+  const thumb = boxOf(slider);
+  return isUpright
+    ? { x: thumb.x + thumb.width / 2, y: y + height * (1 - share) }
+    : { x: x + width * share, y: thumb.y + thumb.height / 2 };
 }
 
 /** @param {Element} el */

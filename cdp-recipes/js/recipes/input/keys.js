@@ -1,12 +1,14 @@
 // A keyboard made by script. The browser does nothing for such events, so what it would do is done here.
 
 import { allElements, closestOf, isScrollable, isShown } from '../../base/dom.js';
+import { unclobbered } from '../../base/forms.js';
 import { dispatchOwn } from '../../page/arrival.js';
 import { commitValue, giveFocus } from '../../page/focus.js';
 import { noteScroll } from '../../page/pace.js';
 import { runClipboardCommand } from './clipboard.js';
 import { editText, insertText, keyTarget, takesText } from './edit.js';
-import { announceChange, defaultButton } from './fields.js';
+import { announceChange } from './fields.js';
+import { defaultButton } from './submit.js';
 
 /** @typedef {EventModifierInit & {key: string, code: string, keyCode: number, text?: string, clipboard?: string,
  *   down: boolean}} KeyStep */
@@ -28,10 +30,10 @@ function pressEnter(el, { shiftKey }) {
     el.click();
   } else if (el instanceof HTMLInputElement) {
     commitValue(el);
+    const form = unclobbered(el.form);
     const button = /** @type {HTMLElement | null} */ (defaultButton(el));
     if (button) button.click();
-    else if (el.form?.querySelectorAll('input:read-write').length === 1)
-      HTMLFormElement.prototype.requestSubmit.call(el.form);
+    else if (form?.querySelectorAll('input:read-write').length === 1) form.requestSubmit();
   } else {
     const type = shiftKey || el instanceof HTMLTextAreaElement ? 'insertLineBreak' : 'insertParagraph';
     editText(type, type);

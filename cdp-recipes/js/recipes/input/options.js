@@ -9,7 +9,6 @@ import {
   isScrollable,
   isShown,
   isWithin,
-  parentOf,
   referenced,
   tidy,
 } from '../../base/dom.js';
@@ -17,19 +16,24 @@ import { describe, nameOf } from '../../base/names.js';
 import { checkedOf, isExpanded, isSelected, roleOf } from '../../base/roles.js';
 import { requireEnabled } from '../../element/aim.js';
 import { textOf } from '../../element/content.js';
-import { handleOf, isPresented, resolve, textHits } from '../../element/locate.js';
+import { isPresented, resolve, textHits } from '../../element/locate.js';
+import { handleOf } from '../../page/identity.js';
+import { resolveCurrent } from '../../element/successor.js';
+import { isPopupRow, popupOf } from '../../element/suggestions.js';
 import { watchInput } from '../../page/arrival.js';
 import { giveFocus } from '../../page/focus.js';
-import { nextFrame } from '../../page/pace.js';
 import { announceChange } from './fields.js';
 
 /** @typedef {import('../../element/locate.js').Handle} Handle */
 
-const OPTION_ROLES = /^(option|menuitem|menuitemradio|menuitemcheckbox|treeitem|radio)$/;
+const OPTION_ROLES = /^(option|menuitem|menuitemradio|menuitemcheckbox|treeitem|radio|checkbox)$/;
 const MAX_LISTED = 50;
 
 /** @type {WeakSet<Element>} What was in view before the list was opened cannot be part of it. */
 let shownBefore = new WeakSet();
+
+/** @param {Element} el */
+export const isNewlyShown = (el) => !shownBefore.has(el);
 
 /** The one whose text or value is the wanted one. Never a partial match: Java is not JavaScript.
  * @template {Element} T @param {T[]} options @param {string} wanted @param {(option: T) => (string | null)[]} namesOf */
@@ -62,34 +66,64 @@ export function selectNative({ handle, values }) {
 
 /** @param {{handle: Handle}} target */
 export function selectedNative({ handle }) {
-  return [.../** @type {HTMLSelectElement} */ (resolve(handle)).selectedOptions].map((option) => tidy(option.label));
+  return [.../** @type {HTMLSelectElement} */ (resolveCurrent(handle)).selectedOptions].map((option) =>
+    tidy(option.label),
+  );
 }
 
 /** @param {Element} [root] */
 const optionsUnder = (root) => allElements(root).filter((el) => OPTION_ROLES.test(roleOf(el)) && isPresented(el));
 
-/** @param {Element} control */
-function optionsOf(control) {
+/** The options that show now. @param {Element} control */
+export function optionsOf(control) {
   const lists = [control, ...referenced(control, 'aria-controls'), ...referenced(control, 'aria-owns')];
   const own = lists.flatMap((list) => optionsUnder(list));
-  return own.length ? own : optionsUnder().filter((el) => !shownBefore.has(el));
+  if (own.length) return own;
+  const popup = popupOf(control) ?? (isWithin(focusedElement(), control) ? popupOf(focusedElement()) : null);
+  const stated = optionsUnder().filter((el) => isNewlyShown(el) || (popup && isWithin(el, popup)));
+  if (stated.length || !popup) return stated;
+  const rows = allElements(popup).filter((el) => (isPopupRow(el) || el.matches('a[href],button')) && isShown(el));
+  return rows.filter((el) => !rows.some((outer) => outer !== el && isWithin(el, outer)));
 }
 
 /** @param {Element} option */
 const labelOf = (option) => nameOf(option, roleOf(option), true);
 
+/** @param {Element} option */
+export const isChosen = (option) =>
+  isSelected(option) || [option, ...option.querySelectorAll('input')].some((el) => checkedOf(el) === true);
+
+/** @param {Element | undefined} option */
+export const isOneOfSeveral = (option) =>
+  !!option &&
+  (/checkbox$/.test(roleOf(option)) ||
+    !!option.querySelector('[type=checkbox]') ||
+    !!closestOf(option, (el) => el.getAttribute('aria-multiselectable') === 'true'));
+
 /** Whether the control's options are already in view. @param {{handle: Handle}} target */
 export function prepareList({ handle }) {
-  const control = resolve(handle);
+  const control = resolveCurrent(handle);
   shownBefore = new WeakSet(
     isExpanded(control) ? [] : allElements().filter((el) => el.checkVisibility({ visibilityProperty: true })),
   );
   return isExpanded(control) || (roleOf(control) !== 'combobox' && optionsOf(control).length > 0);
 }
 
-/** @param {{handle: Handle, value: string}} request */
-export function findOption({ handle, value }) {
-  const control = resolve(handle);
+/** Whether the words stand in the text, and not as part of longer ones. @param {string} text @param {string} wanted */
+export function hasWords(text, wanted) {
+  /** @param {string} words */
+  const spaced = (words) =>
+    ` ${words
+      .toLowerCase()
+      .replace(/[^\p{L}\p{N}+#]+/gu, ' ')
+      .trim()} `;
+  return spaced(wanted).trim() ? spaced(text).includes(spaced(wanted)) : text.includes(wanted);
+}
+
+/** With `byWords`, the one option that has these words counts too: "Paris" for "Paris, France".
+ * @param {{handle: Handle, value: string, byWords: boolean}} request */
+export function findOption({ handle, value, byWords }) {
+  const control = resolveCurrent(handle);
   const options = optionsOf(control);
   /** @type {Element | undefined} */
   let option = choose(options, value, (each) => {
@@ -97,37 +131,30 @@ export function findOption({ handle, value }) {
     const values = [each, host].flatMap((el) => ['value', 'data-value'].map((name) => el?.getAttribute(name) ?? null));
     return [labelOf(each), textOf(each).split('\n')[0], ...values];
   });
+  // A list's last resort repeats what was typed, in quotation marks.
+  const near = options.filter((each) => hasWords(labelOf(each), value) && !/["“«]/.test(labelOf(each)));
+  if (byWords && near.length === 1) option ??= near[0];
   if (!options.length) {
     // A list without roles is whatever came into view.
     const hits = textHits(tidy(value), document.body).filter(
-      ({ el, rank }) => rank < 4 && !shownBefore.has(el) && isShown(el),
+      ({ el, rank }) => rank < 4 && isNewlyShown(el) && isShown(el),
     );
     option = hits[0]?.el;
   }
   const typedInto = focusedElement();
-  const filters =
-    typedInto instanceof HTMLInputElement &&
-    !typedInto.readOnly &&
-    /box$/.test(roleOf(typedInto)) &&
-    roleOf(typedInto) !== 'checkbox';
+  const filters = typedInto?.matches('input:read-write,textarea:read-write');
   return {
     option: option && {
       handle: handleOf(option),
       label: labelOf(option),
-      chosen: isSelected(option) || checkedOf(option) === true,
+      chosen: isChosen(option),
+      multiple: isOneOfSeveral(option),
+      inControl: isWithin(option, control) && !isNewlyShown(option),
     },
     options: options.slice(0, MAX_LISTED).map((each) => clip(labelOf(each), 80)),
-    filter: filters && (isWithin(typedInto, control) || !shownBefore.has(typedInto)) ? handleOf(typedInto) : null,
-    multiple: closestOf(options[0] ?? null, (el) => el.getAttribute('aria-multiselectable') === 'true') !== null,
-    open: control.hasAttribute('aria-expanded') ? isExpanded(control) : false,
+    filter:
+      typedInto && filters && (isWithin(typedInto, control) || isNewlyShown(typedInto)) ? handleOf(typedInto) : null,
   };
-}
-
-/** Waits briefly for a closed list to finish fading. */
-export async function listGone() {
-  const limit = performance.now() + 600;
-  const fading = () => optionsUnder().some((el) => !shownBefore.has(el) && roleOf(el) !== 'radio');
-  while (performance.now() < limit && fading()) await nextFrame();
 }
 
 /** @param {{handle: Handle, value: string}} request */
@@ -146,39 +173,12 @@ export function radioInGroup({ handle, value }) {
 
 /** Moves on through a list that draws only the options in view. @param {{handle: Handle, restart: boolean}} request */
 export function scrollList({ handle, restart }) {
-  const list = closestOf(optionsOf(resolve(handle))[0] ?? null, (el) => el !== document.body && isScrollable(el));
+  const list = closestOf(
+    optionsOf(resolveCurrent(handle))[0] ?? null,
+    (el) => el !== document.body && isScrollable(el),
+  );
   if (!list || list === document.documentElement) return false;
   const before = list.scrollTop;
   list.scrollTo({ top: restart ? 0 : before + list.clientHeight, behavior: 'instant' });
   return restart || list.scrollTop !== before;
-}
-
-/** Whether the control now shows the choice. @param {{handle: Handle, option: Handle, label: string}} request */
-export function showsChoice({ handle, option, label }) {
-  /** @param {Handle} each */
-  const find = (each) => {
-    try {
-      return resolve(each);
-    } catch {
-      return null;
-    }
-  };
-  const [control, chosen] = [find(handle), find(option)];
-  if (chosen && (isSelected(chosen) || checkedOf(chosen) === true) && !control?.matches('input')) return true;
-  const listOpen = chosen !== null && isShown(chosen);
-  const wanted = label.toLowerCase();
-  /** A control may show only the option's first words, or put a label before them. @param {string} text */
-  const tells = (text) => {
-    const shown = tidy(text).toLowerCase();
-    return shown.includes(wanted) || (shown.length > 1 && wanted.includes(shown));
-  };
-  if (control instanceof HTMLInputElement && tells(control.value) && !isExpanded(control)) return true;
-  // A searchable list shows its choices beside its input.
-  let around = control;
-  for (let level = 0; around && around !== document.body && level < 4; level++, around = parentOf(around)) {
-    if (listOpen && isWithin(chosen, around) && !chosen.matches('[role]')) break;
-    if (tells(textOf(around, { skip: '[role=listbox],[role=option],[role=menu],[role=radio],label,[aria-live]' })))
-      return true;
-  }
-  return false;
 }

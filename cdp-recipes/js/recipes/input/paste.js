@@ -1,6 +1,7 @@
 // Pastes text as the browser would, without the system's clipboard.
 
 import { focusedElement } from '../../base/dom.js';
+import { mainWorld } from '../../base/driver.js';
 import { escapeHtml } from '../../element/content.js';
 import { dispatchOwn } from '../../page/arrival.js';
 
@@ -56,10 +57,9 @@ export function paste({ text, html }) {
   event.clipboardData.setData('text/uri-list', '#');
   // Some editors drop the blank lines of plain text.
   if (html || text.includes('\n\n')) event.clipboardData.setData('text/html', html || paragraphs(text));
-  dispatchEvent(new Event('abb:paste-begins'));
+  mainWorld.ask('abb:paste-begins');
   if (!el.dispatchEvent(event)) return true;
-  // The page's own world answers by cancelling, where no listener has looked at the event's data.
-  const isUnread = !dispatchEvent(new Event('abb:paste-unread', { cancelable: true }));
+  const isUnread = mainWorld.ask('abb:paste-unread');
   if (el instanceof HTMLInputElement || el instanceof HTMLTextAreaElement) {
     if (!isUnread) insertFromPaste(el, text);
     return !isUnread;

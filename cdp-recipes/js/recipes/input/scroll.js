@@ -1,7 +1,8 @@
 // Finds what scrolls, and scrolls it.
 
-import { allElements, closestOf, isScrollable, isShown, isWithin, tidy } from '../../base/dom.js';
-import { handleOf, resolve, textHits } from '../../element/locate.js';
+import { allElements, closestOf, isScrollable, isShown, isWithin, styleOf, tidy } from '../../base/dom.js';
+import { resolve, textHits } from '../../element/locate.js';
+import { handleOf } from '../../page/identity.js';
 import { nextFrame, noteScroll } from '../../page/pace.js';
 
 /** @typedef {import('../../element/locate.js').Handle} Handle @typedef {'up' | 'down' | 'left' | 'right' | 'top' | 'bottom'} Direction */
@@ -21,7 +22,7 @@ function areaInView(el) {
 export function scrollers(sideways = false) {
   const page = pageScroller();
   const locked = [page, document.body].some(
-    (el) => el && /hidden|clip/.test(getComputedStyle(el)[sideways ? 'overflowX' : 'overflowY']),
+    (el) => el && /hidden|clip/.test(styleOf(el)[sideways ? 'overflowX' : 'overflowY']),
   );
   const inner = allElements().filter((el) => el !== page && slack(el, sideways) > 1 && isScrollable(el) && isShown(el));
   const found = inner.sort((one, other) => areaInView(other) - areaInView(one));
@@ -46,7 +47,7 @@ export function findScroller({ handle, sideways }) {
 /** @param {{handle: Handle}} target */
 export function scrollState({ handle }) {
   const el = resolve(handle);
-  const reversed = getComputedStyle(el).flexDirection === 'column-reverse';
+  const reversed = styleOf(el).flexDirection === 'column-reverse';
   const top = el.scrollTop + (reversed ? slack(el, false) : 0);
   return { top, left: el.scrollLeft, extent: el.scrollHeight + el.scrollWidth, atBottom: top >= slack(el, false) - 1 };
 }

@@ -4,7 +4,9 @@ import { allElements, clip, closestOf, elementAt, isShown, isWithin, tagOf, tidy
 import { nameOf } from '../../base/names.js';
 import { roleOf } from '../../base/roles.js';
 import { textOf } from '../../element/content.js';
-import { handleOf, queryAll } from '../../element/locate.js';
+import { queryAll } from '../../element/locate.js';
+import { handleOf } from '../../page/identity.js';
+import { isPinned, openModals } from '../../element/modal.js';
 import { scrollers } from '../input/scroll.js';
 
 const CAPTCHA = /captcha|turnstile|challenges\.cloudflare|arkoselabs|geetest/i;
@@ -12,23 +14,6 @@ const CAPTCHA_WORDS = /verify (that )?you are (a )?human|not a robot|are you a r
 const CONSENT_WORDS = /cookie|consent|privacy (choices|preferences)|gdpr|隐私/i;
 const CONSENT_BUTTON = /accept|agree|allow|reject|got it|\bok\b|akzeptieren|accepter|aceptar|同意|接受/i;
 const MAX_EACH = 10;
-
-/** @param {Element} el */
-const isFloating = (el) => /fixed|sticky/.test(getComputedStyle(el).position);
-
-export function openModals() {
-  const stated = queryAll('dialog[open],[role=dialog],[role=alertdialog],[aria-modal=true]').filter(isShown);
-  if (stated.length) return stated.filter((el) => !stated.some((outer) => outer !== el && isWithin(el, outer)));
-  // Without a role, a modal is a fixed layer that lies over other content at both corners and the middle.
-  const layers = [
-    [3, 3],
-    [innerWidth / 2, innerHeight / 2],
-    [innerWidth - 25, innerHeight - 25],
-  ].map(([x, y]) => closestOf(elementAt(x, y), isFloating));
-  const middle = layers[1];
-  const hidesContent = middle && tidy(document.body.innerText).length > tidy(middle.textContent).length;
-  return hidesContent && layers.every(Boolean) && layers[0] === layers[2] ? [middle] : [];
-}
 
 /** @param {Element} el */
 function isCaptcha(el) {
@@ -62,7 +47,7 @@ export function blocker() {
   const edges = [0.05, 0.5, 0.95].flatMap((across) =>
     [0.03, 0.5, 0.9, 0.97].map((down) => elementAt(innerWidth * across, innerHeight * down)),
   );
-  const banners = new Set(edges.flatMap((el) => closestOf(el, isFloating) ?? []));
+  const banners = new Set(edges.flatMap((el) => closestOf(el, isPinned) ?? []));
   const named = queryAll('[id*=cookie i],[id*=consent i],[class*=cookie i],[class*=consent i]').slice(0, MAX_EACH);
   return [...modals, ...banners, ...named].some(asksConsent)
     ? { type: 'consent', hint: 'A consent banner is open. Answer it first.' }

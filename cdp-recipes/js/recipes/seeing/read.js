@@ -1,11 +1,14 @@
 // A page's main content, its links, and its chat turns.
 
-import { Refusal, allElements, clip, isShown, isWithin, tagOf, tidy } from '../../base/dom.js';
+import { Refusal, allElements, clip, isShown, isWithin, parentOf, tagOf, tidy } from '../../base/dom.js';
+import { unclobbered } from '../../base/forms.js';
 import { nameOf } from '../../base/names.js';
-import { cleanHtml, rawHtml, textOf } from '../../element/content.js';
+import { cleanHtml, escapeHtml, rawHtml, textOf } from '../../element/content.js';
+import { codeEditorAround, documentOf, editorsIn } from '../../element/editors.js';
 import { isPresented, queryAll, rankText, resolve, search, textHits } from '../../element/locate.js';
 import { hideMark, ownTitle, showMarkAgain } from '../../page/marks.js';
-import { openModals } from './inspect.js';
+import { openModals } from '../../element/modal.js';
+import { tableAsHtml, tableAsText } from './table-text.js';
 
 /** @typedef {import('../../element/locate.js').Handle} Handle */
 
@@ -43,13 +46,11 @@ function mainContent() {
   let best = /** @type {Element} */ (body);
   for (let next = total > 1500 ? best : undefined; next;) {
     best = next;
-    next = [...best.children].find(
-      (child) => child.matches('div,section,td,tr,tbody,table') && weight(child) >= needed,
-    );
+    next = [...best.children].map(unclobbered).find((child) => child.matches('div,section') && weight(child) >= needed);
   }
   // Going deeper must not lose the title.
   const title = document.querySelector('h1');
-  while (title && best !== body && !best.contains(title) && best.parentElement) best = best.parentElement;
+  while (title && best !== body && !isWithin(title, best)) best = parentOf(best) ?? body;
   return best;
 }
 
@@ -66,7 +67,7 @@ function turnsOf(root) {
   const marked = allElements(root).filter((el) => speakerOf(el) && isShown(el));
   // An element that holds both speakers is the conversation, not a turn.
   const single = marked.filter(
-    (el) => !marked.some((inner) => el.contains(inner) && speakerOf(inner) !== speakerOf(el)),
+    (el) => !marked.some((inner) => isWithin(inner, el) && speakerOf(inner) !== speakerOf(el)),
   );
   const outermost = single.filter((el) => !single.some((outer) => outer !== el && isWithin(el, outer)));
   const turns = outermost.map((el) => ({ role: speakerOf(el), text: textOf(el, { skip: 'button' }).trim() }));
@@ -88,15 +89,51 @@ const describeLink = (link) => ({
   visible: isShown(link),
 });
 
-/** @param {{handle?: Handle, format: string, withHtml: boolean, withLinks: boolean}} request */
-export function read({ handle, format, withHtml, withLinks }) {
-  const root = handle ? resolve(handle) : format === 'raw' ? document.documentElement : mainContent();
+/** The address of the PDF that this document is, or that is nearly all that this element shows. @param {Element} root */
+function pdfIn(root) {
+  if (document.contentType === 'application/pdf') return location.href;
+  const embedded = [root, ...root.querySelectorAll('embed,object,iframe')].find((el) => {
+    const address = el.getAttribute('src') ?? el.getAttribute('data') ?? '';
+    return (el.getAttribute('type') === 'application/pdf' || /\.pdf($|[?#])/i.test(address)) && isShown(el);
+  });
+  const address = embedded?.getAttribute('src') ?? embedded?.getAttribute('data');
+  return address && proseLength(root) < 200 ? URL.parse(address, document.baseURI)?.href : undefined;
+}
+
+/** The documents of the editors in these parts, by the element that each replaces. @param {Element[]} fields */
+async function documentsOf(fields) {
+  /** @type {Map<Element, string>} */
+  const texts = new Map();
+  let isWhole = true;
+  for (const field of fields) {
+    const read = await documentOf(field);
+    const text = read.isWhole ? read.text : `${read.text}\n(The editor has more lines than these.)`;
+    texts.set(codeEditorAround(field) ?? field, text);
+    isWhole &&= read.isWhole;
+  }
+  return { texts, isWhole };
+}
+
+/** Until the page's own world is `patched`, an editor's model cannot be asked, and this only says that there is one.
+ * @param {{handle?: Handle, format: string, withHtml: boolean, withLinks: boolean, patched: boolean}} request */
+export async function read({ handle, format, withHtml, withLinks, patched }) {
+  let root = handle ? resolve(handle) : format === 'raw' ? document.documentElement : mainContent();
   const skip = !handle && root === document.body && proseLength(root) > 1500 ? AROUND_CONTENT : '';
   // What the page has just put in front of the person belongs to any reading of it.
   const notices =
     handle || format === 'raw' ? [] : [...openModals(), ...queryAll('[role=alert],[role=status]').filter(isShown)];
-  const parts = [root, ...notices.filter((el) => !isWithin(el, root))];
-  const html = () => parts.map((part) => cleanHtml(part, skip)).join('');
+  const others = notices.filter((el) => !isWithin(el, root));
+  const editors = format === 'raw' ? [] : [root, ...others].flatMap(editorsIn);
+  if (editors.length && !patched) return null;
+  const { texts, isWhole } = await documentsOf(editors);
+  root = [...texts.keys()].find((editor) => isWithin(root, editor)) ?? root;
+  const parts = [root, ...others];
+  /** @param {Element} el */
+  const asHtml = (el) =>
+    texts.has(el) ? `<pre><code>${escapeHtml(texts.get(el) ?? '')}</code></pre>` : tableAsHtml(el);
+  /** @param {Element} el */
+  const asText = (el) => texts.get(el) ?? tableAsText(el);
+  const html = () => parts.map((part) => cleanHtml(part, skip, asHtml)).join('');
   const turns = format === 'chat' ? turnsOf(root) : [];
   let content;
   if (format === 'raw') {
@@ -108,13 +145,15 @@ export function read({ handle, format, withHtml, withLinks }) {
     content = turns.map(({ role, text }) => `${role === 'user' ? 'Q' : 'A'}: ${text}`).join('\n\n');
   else
     content = parts
-      .map((part) => textOf(part, { skip }).trim())
+      .map((part) => texts.get(part) ?? textOf(part, { skip, override: asText }).replace(/^[ \n]+|[ \n]+$/g, ''))
       .filter(Boolean)
       .join('\n\n');
   if (content.length > MAX_CONTENT)
     throw new Refusal('too_large', `The content is over ${MAX_CONTENT} characters. Read one element of it.`);
   return {
     content,
+    isWhole,
+    pdf: format === 'raw' ? undefined : pdfIn(root),
     turns,
     selector: tagOf(root),
     html: withHtml ? clip(html(), MAX_CONTENT) : undefined,

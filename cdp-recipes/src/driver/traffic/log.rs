@@ -183,6 +183,10 @@ impl Log {
         Some((&chain.hops.last()?.seen.as_ref()?.2, &chain.body))
     }
 
+    pub fn content_type(&self, key: &str) -> Option<&str> {
+        self.chain(key)?.answer.as_ref()?.headers.get("content-type")
+    }
+
     pub fn current_page(&mut self) -> Option<&mut PageLoad> {
         self.pages.get_mut(&self.page?)
     }

@@ -7,7 +7,7 @@ use crate::base::clock::now;
 use crate::base::error::Result;
 use crate::base::headers::Headers;
 use crate::base::json::clip;
-use crate::driver::state::{REPLY_BODY, REQUEST};
+use crate::driver::state::{REPLY_BODY, REQUEST, TabState};
 use crate::driver::traffic::exchange::{Answer, End, Request, Timing};
 use crate::driver::traffic::log::Event;
 use crate::driver::traffic::spool::{Kept, MAX_BODY_BYTES};
@@ -132,6 +132,7 @@ impl Tracker {
         if let Some(navigation) = event["navigation"].as_str().filter(|_| event["context"] == self.context) {
             self.known.lock().unwrap().requested = navigation.into();
         }
+        self.state.send_modify(|state| self.note_outcome(state, step, event));
         self.state.send_modify(|state| match step {
             "beforeRequestSent" if matches!(kind_of(event), "fetch" | "xhr" | "script" | "stylesheet") => {
                 state.begin_work(key.into(), REQUEST)
@@ -145,6 +146,18 @@ impl Tracker {
         });
         if self.is_recording() {
             self.record(key, step, event);
+        }
+    }
+
+    fn note_outcome(&self, state: &mut TabState, step: &str, event: &Value) {
+        let [key, method, url] = ["request", "method", "url"].map(|name| text(&event["request"][name]));
+        match (step, kind_of(event), text(&event["errorText"])) {
+            ("beforeRequestSent", kind @ ("fetch" | "xhr" | "document"), _) => {
+                state.note_request(&*self.sites, text(&event["context"]), kind == "document", [key, method, url]);
+            }
+            ("responseStarted" | "authRequired", ..) => state.outcome.answered(key, answer_of(event).status),
+            ("fetchError", _, error) if !error.contains("ABORT") => state.outcome.failed(key, error),
+            _ => {}
         }
     }
 

@@ -21,7 +21,7 @@ const FEW_HOSTS: usize = 300;
 
 /// A sandbox takes several times as long to find a name of the window's as one of its own.
 const OFTEN_USED: &str = "const { document, Element, Text, ShadowRoot, HTMLElement, HTMLInputElement, HTMLSlotElement, \
-    HTMLDetailsElement, HTMLLabelElement, HTMLSelectElement, HTMLTextAreaElement } = window, \
+    HTMLDetailsElement, HTMLFormElement, HTMLAreaElement, HTMLImageElement, HTMLLabelElement, HTMLSelectElement, HTMLTextAreaElement } = window, \
     getComputedStyle = window.getComputedStyle.bind(window);";
 
 fn string(text: impl Into<String>) -> Value {

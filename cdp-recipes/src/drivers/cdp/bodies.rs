@@ -41,6 +41,13 @@ fn bytes_of(reply: Result<&str>) -> Result<Vec<u8>, &'static str> {
     }
 }
 
+/// An event stream is always UTF-8, but the browser hands over any text without a charset as windows-1252.
+fn as_sent(decoded: Vec<u8>) -> Vec<u8> {
+    let text = String::from_utf8_lossy(&decoded);
+    let (bytes, _, is_lossy) = encoding_rs::WINDOWS_1252.encode(&text);
+    if is_lossy || std::str::from_utf8(&bytes).is_err() { decoded } else { bytes.into_owned() }
+}
+
 impl Tracker {
     fn ask(
         &self,
@@ -115,7 +122,13 @@ impl Tracker {
 
     fn ask_for_body(&self, (session, key): (Session, String)) {
         self.ask(&session, network::GetResponseBodyParams::new(key.clone()), move |this, reply| {
-            this.memory.traffic().keep(&key, bytes_of(reply), Event::BodyPart);
+            let mut traffic = this.memory.traffic();
+            let is_misread = traffic
+                .log
+                .content_type(&key)
+                .is_some_and(|kind| kind.trim().eq_ignore_ascii_case("text/event-stream"));
+            let bytes = bytes_of(reply).map(|bytes| if is_misread { as_sent(bytes) } else { bytes });
+            traffic.keep(&key, bytes, Event::BodyPart);
         });
     }
 

@@ -22,7 +22,7 @@ use crate::driver::keys::{Modifiers, Stroke};
 use crate::driver::pointer::Pointer;
 use crate::driver::requests::{Cookie, Head, OwnRequest};
 use crate::driver::retained::Retained;
-use crate::driver::scripts::{PATCH_PAGE, QUIET_EXIT};
+use crate::driver::scripts::{PATCH_PAGE, PATCH_PAGE_AND_TIMERS, PATCH_PRINT, QUIET_EXIT};
 use crate::driver::settings::{Settings, Sites};
 use crate::driver::state::TabState;
 use crate::driver::traits::{
@@ -71,6 +71,7 @@ impl CdpDriver {
             script.world_name = Some("abb-exit".into());
             script.run_immediately = Some(true);
             driver.top().post(script);
+            driver.top().post(page::AddScriptToEvaluateOnNewDocumentParams::new(&*PATCH_PRINT));
         }
         (driver, ready)
     }
@@ -172,6 +173,10 @@ impl Devices for CdpDriver {
     fn catch_popups(&self, frame: &Frame) {
         self.hold_back_choosers(true);
         drop(self.tracker.collect_bodies());
+        self.patch_page(frame);
+    }
+
+    fn patch_page(&self, frame: &Frame) {
         let now = Instant::now();
         let is_due = |notes: &mut DocumentNotes| {
             let is_due = notes.catching_since.is_none_or(|since| now - since > CATCH_AGAIN_AFTER);
@@ -180,7 +185,7 @@ impl Devices for CdpDriver {
         };
         if self.main_world(frame).is_ok() && self.notes(frame, is_due).unwrap_or(false) {
             self.claim_reports(frame);
-            self.post_to_page(frame, PATCH_PAGE.clone());
+            self.post_to_page(frame, if self.is_undrawn() { &PATCH_PAGE } else { &PATCH_PAGE_AND_TIMERS }.to_string());
         }
     }
 

@@ -22,6 +22,7 @@ const NAVIGATION_ASKED: Duration = Duration::from_secs(1);
 struct Params {
     frame: Option<WireFrame>,
     context: Option<Box<WireContext>>,
+    request: Option<Box<Params>>,
     response: Option<Box<Params>>,
     data: Option<Value>,
     frame_id: String,
@@ -40,6 +41,8 @@ struct Params {
     name: String,
     payload: String,
     status: u16,
+    method: String,
+    error_text: String,
     canceled: bool,
 }
 
@@ -69,8 +72,22 @@ impl Tracker {
         }
     }
 
+    fn note_outcome(&self, state: &mut TabState, method: &str, event: &Params) {
+        let key = &*event.request_id;
+        match (method, event.request.as_ref().or(event.response.as_ref())) {
+            ("Network.requestWillBeSent", Some(request)) if matches!(&*event.kind, "Fetch" | "XHR" | "Document") => {
+                let is_document = event.kind == "Document";
+                state.note_request(&*self.sites, &event.frame_id, is_document, [key, &request.method, &request.url]);
+            }
+            ("Network.responseReceived", Some(response)) => state.outcome.answered(key, response.status),
+            ("Network.loadingFailed", _) if !event.canceled => state.outcome.failed(key, &event.error_text),
+            _ => {}
+        }
+    }
+
     fn apply(&self, state: &mut TabState, session: &Session, method: &str, event: Params) {
         let is_main = event.frame_id == state.main().key;
+        self.note_outcome(state, method, &event);
         match method {
             "Page.frameNavigated" => event.frame.into_iter().for_each(|frame| self.navigated(state, session, frame)),
             "Page.navigatedWithinDocument" => state.moved_within_document(&event.frame_id, event.url),

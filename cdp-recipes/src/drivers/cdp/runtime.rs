@@ -131,7 +131,9 @@ impl CdpDriver {
         self.slot(frame, |slot| {
             let context = slot.own_world.clone().ok_or_else(document_gone)?;
             if !std::mem::replace(&mut slot.notes.installed, true) {
-                context.session.post(context.evaluation(format!("{} abb.run('takeOver')", *BUNDLE)));
+                let install =
+                    format!("globalThis.abbPopup ??= globalThis.{}; {} abb.run('takeOver')", *REPORT_BINDING, *BUNDLE);
+                context.session.post(context.evaluation(install));
             }
             Ok(context)
         })?

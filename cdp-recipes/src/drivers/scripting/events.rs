@@ -184,15 +184,41 @@ impl Watcher {
             }
             "onDOMContentLoaded" if !state.leaving() => state.answer_work(&key, REQUEST),
             "onCompleted" if state.work.get(&key).is_some_and(|load| load.answered) => state.end_work(&key),
-            "report" if event.report.starts_with('+') => {
-                state.begin_work(format!("{key} {:.20}", &event.report[1..]), REQUEST)
+            "report" if event.report.starts_with("request ") => {
+                decode(&event.report["request ".len()..]).into_iter().for_each(|request| note(state, &key, request))
             }
-            "report" if event.report.starts_with('-') => state.end_work(&format!("{key} {:.20}", &event.report[1..])),
             // The extension cannot tell which download is this tab's.
             "report" if event.report != "download" => state.hear(&key, &event.report),
             _ => {}
         }
     }
+}
+
+/// As `js/standalone/stand-in.js` tells of it: once as it is sent, and again with a status, which is 0 for a failure.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Request {
+    id: u64,
+    method: String,
+    url: String,
+    status: Option<u16>,
+    #[serde(default)]
+    is_cancelled: bool,
+}
+
+/// Only granted frames have the scripts that tell.
+fn note(state: &mut TabState, frame: &str, request: Request) {
+    let key = format!("{frame} {}", request.id);
+    match request.status {
+        None => {
+            state.outcome.sent(&key, &request.method, &request.url, false);
+            return state.begin_work(key, REQUEST);
+        }
+        Some(0) if request.is_cancelled => {}
+        Some(0) => state.outcome.failed(&key, "The request failed."),
+        Some(status) => state.outcome.answered(&key, status),
+    }
+    state.end_work(&key);
 }
 
 fn put_all(state: &mut TabState, listed: Vec<Details>) {

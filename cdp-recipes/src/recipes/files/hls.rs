@@ -1,6 +1,6 @@
 //! Joins the segments of an unencrypted HLS playlist into one file.
 
-use m3u8_rs::{AlternativeMediaType, ByteRange, KeyMethod, MasterPlaylist, MediaPlaylist, Playlist};
+use m3u8_rs::{AlternativeMediaType, ByteRange, KeyMethod, MasterPlaylist, MediaPlaylist, MediaSegment, Playlist};
 use url::Url;
 
 use crate::base::address::resolve;
@@ -49,6 +49,11 @@ fn best_variant(base: &Url, master: &MasterPlaylist) -> Result<(Url, Option<Url>
     Ok((resolve(base.as_str(), &best.uri)?, sound))
 }
 
+/// The server does not have such a segment, and a player passes over it.
+fn is_gap(segment: &MediaSegment) -> bool {
+    segment.unknown_tags.iter().any(|tag| tag.tag == "X-GAP")
+}
+
 fn segments(base: &Url, playlist: &MediaPlaylist) -> Result<Vec<Segment>> {
     let (mut all, mut next_byte, mut header) = (Vec::new(), 0u64, None);
     let bounds = |range: &ByteRange, default: u64| {
@@ -67,7 +72,9 @@ fn segments(base: &Url, playlist: &MediaPlaylist) -> Result<Vec<Segment>> {
         }
         let range = segment.byte_range.as_ref().map(|range| bounds(range, next_byte));
         next_byte = range.map_or(0, |(_, last)| last.saturating_add(1));
-        all.push(Segment { url: resolve(base.as_str(), &segment.uri)?, range });
+        if !is_gap(segment) {
+            all.push(Segment { url: resolve(base.as_str(), &segment.uri)?, range });
+        }
     }
     if all.is_empty() { Err(Code::GrabFailed.error("The playlist lists no segment.")) } else { Ok(all) }
 }
@@ -97,6 +104,8 @@ pub async fn join(
     if !playlist.end_list {
         notes.push("The stream is live, so this is only what its playlist held.".into());
     }
+    let gaps = playlist.segments.iter().filter(|segment| is_gap(segment)).count();
+    notes.extend((gaps > 0).then(|| format!("The playlist marks {gaps} of its segments as missing.")));
     let (segments, mut bytes) = (segments(&base, &playlist)?, 0);
     for (nth, segment) in segments.iter().enumerate() {
         let placed = |mut error: Error| {
@@ -157,6 +166,14 @@ mod tests {
             "#EXT-X-KEY:METHOD=NONE {map} #EXTINF:4, #EXT-X-BYTERANGE:10@5 all {map} #EXTINF:4, #EXT-X-BYTERANGE:3 all"
         );
         assert_eq!(listed(&lines).unwrap(), ["/init Some((0, 4))", "/v/all Some((5, 14))", "/v/all Some((15, 17))"]);
+    }
+
+    #[test]
+    fn a_gap_is_passed_over() {
+        assert_eq!(
+            listed("#EXTINF:4, a #EXT-X-GAP #EXTINF:4, b #EXTINF:4, #EXT-X-GAP c #EXTINF:4, d").unwrap(),
+            ["/v/a None", "/v/d None"]
+        );
     }
 
     #[test]

@@ -160,8 +160,6 @@ pub struct Fetched {
 
 impl Transfer<'_> {
     pub(super) fn name(&self) -> String {
-        let disposition =
-            self.head.headers.get("content-disposition").map(content_disposition::parse_content_disposition);
         let in_path = || {
             Some(
                 percent_encoding::percent_decode_str(self.url.path_segments()?.next_back()?)
@@ -169,7 +167,7 @@ impl Transfer<'_> {
                     .into_owned(),
             )
         };
-        let told = disposition.and_then(|told| told.filename_full()).or_else(in_path).unwrap_or_default();
+        let told = self.head.headers.file_name().or_else(in_path).unwrap_or_default();
         let name =
             told.rsplit(['/', '\\']).next().filter(|name| !name.trim_matches('.').is_empty()).unwrap_or("download");
         match usual_ending(&self.mime()) {

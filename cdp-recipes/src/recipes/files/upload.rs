@@ -143,7 +143,8 @@ pub async fn upload(cx: &Context, upload: Upload) -> Result<Uploaded> {
     }
     let drop = via == "drop";
     if drop {
-        cx.js_do(&frame, PageFn::NoteArrangement, json!({ "handle": handle })).await?;
+        let names: Vec<_> = files.iter().map(|file| &file.name).collect();
+        cx.js_do(&frame, PageFn::NoteFileDrop, json!({ "handle": handle, "names": names })).await?;
     } else {
         cx.js_do(&frame, PageFn::CheckFileInput, json!({ "handle": handle, "count": files.len() })).await?;
     }
@@ -157,7 +158,10 @@ pub async fn upload(cx: &Context, upload: Upload) -> Result<Uploaded> {
     cx.settle(&frame).await?;
     let has_sent = |state: &TabState| state.last_work > Some(began);
     let mut verified = match drop {
-        true => Evidence::by_look("the page's arrangement", cx.js(&frame, PageFn::Rearranged, Value::Null).await),
+        true => {
+            let verdict = cx.js::<Value>(&frame, PageFn::JudgeDrag, Value::Null).await;
+            Evidence::by_look("the drop zone, or the files' names", verdict.map(|verdict| verdict["verified"] == true))
+        }
         false => Evidence::by("the input's files", true),
     };
     if !verified.is_confirmed() && tokio::time::timeout(SENDING_WAIT, cx.page().until(has_sent)).await.is_ok() {

@@ -4,13 +4,15 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::base::error::{Code, Result};
+use crate::base::error::{Code, Error, Result};
+use crate::base::evidence::Evidence;
 use crate::base::geometry::Point;
+use crate::base::json::decode;
 use crate::base::progress::Delivery;
 use crate::driver::events::Frame;
 use crate::driver::keys::Modifiers;
 use crate::driver::pointer::Button;
-use crate::element::aim::{MAY_BE_PROMPTING, Needs, aim, aim_at_point};
+use crate::element::aim::{MAY_BE_PROMPTING, Needs, aim, aim_at_point, aim_in_frame};
 use crate::element::locate::{Purpose, Target, locate, locate_now, patiently};
 use crate::page::aimed::Aimed;
 use crate::page::context::Context;
@@ -18,6 +20,7 @@ use crate::page::functions::PageFn;
 use crate::page::input::Input;
 use crate::page::refs::Element;
 use crate::page::terms::Pressable;
+use crate::recipes::input::native_list::choose_native;
 use crate::recipes::input::press::is_mac;
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
@@ -71,18 +74,29 @@ pub struct Pointed {
     target: Pressable,
 }
 
-impl Click {
-    fn point(&self) -> Result<Option<Point>> {
-        match (self.x, self.y) {
-            (None, None) => self.target.require().map(|()| None),
-            (Some(x), Some(y)) if !self.target.is_given() => Ok(Some(Point { x, y })),
-            _ => Err(Code::InvalidRequest.error("Pass either an element, or both x and y.")),
-        }
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Hover {
+    #[serde(flatten)]
+    pub target: Target,
+    /// A point of the viewport, in CSS pixels as in a screenshot
+    pub x: Option<f64>,
+    /// Goes with `x`
+    pub y: Option<f64>,
+}
+
+/// None where an element is named.
+fn point_of(target: &Target, x: Option<f64>, y: Option<f64>) -> Result<Option<Point>> {
+    match (x, y) {
+        (None, None) => target.require().map(|()| None),
+        (Some(x), Some(y)) if !target.is_given() => Ok(Some(Point { x, y })),
+        _ => Err(Code::InvalidRequest.error("Pass either an element, or both x and y.")),
     }
 }
 
 pub async fn click(cx: &Context, click: Click) -> Result<Clicked> {
-    let point = click.point()?;
+    let point = point_of(&click.target, click.x, click.y)?;
     let modifiers = Modifiers::named(&click.modifiers, is_mac(cx, &click.modifiers.concat()).await?)?;
     let needs = Needs { keep_opener: click.keep_opener, ..Needs::CLICK };
     let count = click.click_count.unwrap_or(1);
@@ -94,7 +108,18 @@ pub async fn click(cx: &Context, click: Click) -> Result<Clicked> {
                 let target = cx.js(&element.frame, PageFn::AimSynthetic, element.arg()).await?;
                 Aimed { element, point: Point::default(), point_in_frame: Point::default(), target }
             }
-            None => aim(cx, &locate_now(cx, &click.target, Purpose::Any).await?, needs).await?,
+            None => {
+                let element = locate_now(cx, &click.target, Purpose::Any).await?;
+                match aim(cx, &element, needs).await {
+                    Err(refusal) if !click.dry_run => {
+                        if refusal.code == Code::ElementDisabled {
+                            cx.js_do(&element.frame, PageFn::LeaveFocusedField, Value::Null).await?;
+                        }
+                        return click_option(cx, &element.frame, refusal).await;
+                    }
+                    aimed => aimed?,
+                }
+            }
         };
         let (guard, frame) = (cx.guard(), &aimed.element.frame);
         let mut graded =
@@ -121,15 +146,41 @@ pub async fn click(cx: &Context, click: Click) -> Result<Clicked> {
     patiently(cx, click.target.wait_ms, attempt).await
 }
 
+/// A click on an option of a closed `select` chooses it. The refusal to aim at it names the list.
+async fn click_option(cx: &Context, frame: &Frame, refusal: Error) -> Result<Clicked> {
+    let (Some(list), Some(label)) = (refusal.details().get("list"), refusal.details().get("option")) else {
+        return Err(refusal);
+    };
+    let (list, text) =
+        (Element { frame: frame.clone(), handle: decode(&list.to_string())? }, label.as_str().unwrap_or_default());
+    patiently(cx, None, || aim(cx, &list, Needs::FIELD)).await?;
+    let chosen = choose_native(cx, &list, &[text.to_owned()]).await?;
+    if let Evidence::Contradicted(_) = chosen.verified {
+        return Err(
+            Code::InputNotDelivered.error(format!("The page put the list back to {:?}.", chosen.selected.join(", ")))
+        );
+    }
+    let target = Pressable { tag: "option".into(), text: text.into(), ..Pressable::default() };
+    Ok(Clicked {
+        clicked: Some(Graded { target, destructive: false, blocked: None }),
+        would_click: None,
+        trusted: None,
+    })
+}
+
 /// A plain click, as a step of another recipe.
 pub async fn click_element(cx: &Context, element: &Element) -> Result<()> {
-    let attempt = async || {
-        let at = &aim(cx, element, Needs::CLICK).await?;
-        let click =
-            Input::Click { at, button: Button::Left, count: 1, modifiers: Modifiers::default(), by_script: false };
-        press_at(cx, &at.element.frame, click).await
-    };
-    patiently(cx, None, attempt).await
+    patiently(cx, None, async || press_once(cx, &aim(cx, element, Needs::CLICK).await?).await).await
+}
+
+/// Likewise, at a point of a frame.
+pub async fn click_point(cx: &Context, frame: &Frame, point: Point) -> Result<()> {
+    press_once(cx, &aim_in_frame(cx, frame, point, Needs::CLICK).await?).await
+}
+
+async fn press_once(cx: &Context, at: &Aimed) -> Result<()> {
+    let click = Input::Click { at, button: Button::Left, count: 1, modifiers: Modifiers::default(), by_script: false };
+    press_at(cx, &at.element.frame, click).await
 }
 
 async fn press_at(cx: &Context, frame: &Frame, click: Input<'_>) -> Result<()> {
@@ -150,20 +201,29 @@ async fn press_at(cx: &Context, frame: &Frame, click: Input<'_>) -> Result<()> {
     }
 }
 
-pub async fn hover(cx: &Context, target: Target) -> Result<Pointed> {
-    target.require()?;
+pub async fn hover(cx: &Context, Hover { target, x, y }: Hover) -> Result<Pointed> {
+    let point = point_of(&target, x, y)?;
     let attempt = async || {
-        let aimed = aim(cx, &locate_now(cx, &target, Purpose::Any).await?, Needs::HOVER).await?;
-        let frame = &aimed.element.frame;
-        cx.give(frame, Input::Hover(&aimed)).await?;
-        match cx.settle(frame).await? {
-            Some(arrival) if !arrival.moved => {
-                Err(Code::ElementNotStill.error("The pointer did not reach the element."))
-            }
-            _ => Ok(Pointed { target: aimed.target }),
-        }
+        let aimed = match point {
+            Some(point) => aim_at_point(cx, point, Needs::HOVER).await?,
+            None => aim(cx, &locate_now(cx, &target, Purpose::Any).await?, Needs::HOVER).await?,
+        };
+        move_to(cx, aimed).await
     };
     patiently(cx, target.wait_ms, attempt).await
+}
+
+pub async fn hover_element(cx: &Context, element: &Element) -> Result<Pointed> {
+    patiently(cx, None, async || move_to(cx, aim(cx, element, Needs::HOVER).await?).await).await
+}
+
+async fn move_to(cx: &Context, aimed: Aimed) -> Result<Pointed> {
+    let frame = &aimed.element.frame;
+    cx.give(frame, Input::Hover(&aimed)).await?;
+    match cx.settle(frame).await? {
+        Some(arrival) if !arrival.moved => Err(Code::ElementNotStill.error("The pointer did not reach the element.")),
+        _ => Ok(Pointed { target: aimed.target }),
+    }
 }
 
 /// Outlines the element for three seconds.

@@ -1,25 +1,31 @@
 //! Drag and drop, whether the page uses the browser's own or follows the pointer itself.
 
+use std::time::Duration;
+
+use futures::future::OptionFuture;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::base::error::{Code, Result};
 use crate::base::evidence::Evidence;
-use crate::base::geometry::Point;
+use crate::base::geometry::{Point, Rect};
 use crate::base::progress::Delivery;
 use crate::driver::events::Frame;
 use crate::driver::traits::Route;
-use crate::element::aim::{Needs, aim, aim_at_point, rect_in_tab};
+use crate::element::aim::{Needs, aim, aim_at_point, point_in_tab, rect_in_tab};
 use crate::element::locate::{Purpose, Target, locate_now, patiently};
 use crate::page::aimed::Aimed;
 use crate::page::context::Context;
 use crate::page::functions::PageFn;
 use crate::page::input::Input;
+use crate::page::settle::ANSWER_TIMER_MS;
 use crate::page::terms::Pressable;
 
 /// Libraries begin a drag only after some distance, and follow it a frame at a time.
-const STEPS: u8 = 8;
+const STEPS: usize = 8;
+/// Some look only now and then at what lies under the pointer.
+const REST_BEFORE_DROP: Duration = Duration::from_millis(120);
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
@@ -51,6 +57,9 @@ pub struct Drag {
     pub to_x: Option<f64>,
     /// Goes with `toX`
     pub to_y: Option<f64>,
+    /// Points to pass through on the way, each with x and y
+    #[schemars(length(max = 200))]
+    path: Vec<Point>,
     /// How long to hold still after pressing, for lists that want a long press
     #[schemars(range(max = 5000))]
     pub hold_ms: u64,
@@ -60,11 +69,39 @@ pub struct Drag {
 pub struct Dragged {
     from: Pressable,
     to: Pressable,
-    /// False where nothing in the page took the drop or changed.
+    /// False unless the dragged thing went where it was sent, or the target took it.
     verified: Evidence,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    landed: Option<Landed>,
     /// False where it was played by script.
     #[serde(skip_serializing_if = "Option::is_none")]
     trusted: Option<bool>,
+}
+
+#[derive(Deserialize, Serialize, JsonSchema)]
+struct Landed {
+    /// The list, by its label or heading, or the element that took it.
+    r#in: String,
+    /// In a list, from 1.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    position: Option<u32>,
+}
+
+#[derive(Default, Deserialize)]
+struct Verdict {
+    verified: bool,
+    landed: Option<Landed>,
+}
+
+/// How to get from one end to the other.
+#[derive(Default)]
+pub struct Way<'a> {
+    hold: Duration,
+    path: &'a [Point],
+    /// The end is an element, and not a point.
+    is_named: bool,
+    /// Aiming at the start has scrolled the end away.
+    end_moved: bool,
 }
 
 struct End {
@@ -93,59 +130,96 @@ impl End {
 pub async fn drag(cx: &Context, drag: Drag) -> Result<Dragged> {
     let from = End::new(drag.from, drag.from_ref, drag.from_selector, drag.from_text, drag.from_x.zip(drag.from_y))?;
     let to = End::new(drag.to, drag.to_ref, drag.to_selector, drag.to_text, drag.to_x.zip(drag.to_y))?;
-    // The far end is checked before anything is pressed.
-    let mut end = aim_at_end(cx, &to, Needs::HOVER).await?;
-    let place = async |end: &Aimed| {
-        let rect = cx.js(&end.element.frame, PageFn::Box, end.element.arg()).await?;
-        rect_in_tab(cx, &end.element.frame, rect).await
-    };
-    let place_before = place(&end).await?;
+    // The far end and the way there are checked before anything is pressed.
+    for point in &drag.path {
+        cx.check(&cx.frame_at(*point).await?.0)?;
+    }
+    let end = aim_at_end(cx, &to, Needs::HOVER).await?;
+    let place_before = place_of(cx, &end).await?;
     let start = aim_at_end(cx, &from, Needs::CLICK).await?;
-    let place_now = place(&end).await?;
-    // Aiming at the start may have scrolled it away.
-    let end_moved = place_now != place_before;
-    (end.point.x, end.point.y) =
-        (end.point.x + place_now.x - place_before.x, end.point.y + place_now.y - place_before.y);
-    let (frame, is_in_one_frame) = (&start.element.frame, end.element.frame == start.element.frame);
-    cx.js_do(frame, PageFn::NoteArrangement, start.element.arg()).await?;
-    if !is_in_one_frame {
-        cx.js_do(&end.element.frame, PageFn::NoteArrangement, end.element.arg()).await?;
+    let (is_named, end_moved) = (to.point.is_none(), place_of(cx, &end).await? != place_before);
+    let way = Way { hold: Duration::from_millis(drag.hold_ms), path: &drag.path, is_named, end_moved };
+
+    let frames = [&start.element.frame, &end.element.frame];
+    let frames = &frames[..if frames[0] == frames[1] { 1 } else { 2 }];
+    for frame in frames {
+        let handle = |aimed: &Aimed| (aimed.element.frame == **frame).then_some(aimed.element.handle);
+        let (from, to) = (handle(&start), handle(&end));
+        let ends = json!({ "from": from, "start": start.point_in_frame, "to": to, "end": end.point_in_frame, "isNamed": is_named });
+        cx.js_do(frame, PageFn::NoteDrag, ends).await?;
+    }
+    let is_scripted = drag_along(cx, &start, &end, way).await?;
+    let mut verdict = Verdict::default();
+    for frame in frames {
+        if !verdict.verified {
+            verdict = cx.js(frame, PageFn::JudgeDrag, Value::Null).await.unwrap_or_default();
+        }
+    }
+    let verified = Evidence::by("the dragged thing and its target", verdict.verified);
+    let (landed, trusted) = (verdict.landed, is_scripted.then_some(false));
+    Ok(Dragged { from: start.target, to: end.target, verified, landed, trusted })
+}
+
+async fn place_of(cx: &Context, end: &Aimed) -> Result<Rect> {
+    let rect = cx.js(&end.element.frame, PageFn::Box, end.element.arg()).await?;
+    rect_in_tab(cx, &end.element.frame, rect).await
+}
+
+/// Where a person would let go of an item of a list: past the middle of its neighbour, or under a column's last card.
+async fn drop_point(cx: &Context, start: &Aimed, end: &Aimed) -> Result<Option<Point>> {
+    let (frame, ends) = (&end.element.frame, json!({ "from": start.element.handle, "to": end.element.handle }));
+    let point = match *frame == start.element.frame {
+        true => cx.js(frame, PageFn::DropPoint, ends).await.ok().flatten(),
+        false => None,
+    };
+    OptionFuture::from(point.map(|point| point_in_tab(cx, frame, point, Needs::FIELD))).await.transpose()
+}
+
+/// Presses, moves, lets go, and lets the page have its say. Gives whether that had to be played by script.
+pub async fn drag_along(cx: &Context, start: &Aimed, end: &Aimed, way: Way<'_>) -> Result<bool> {
+    let frame = &start.element.frame;
+    let mut end = end.clone();
+    if way.is_named && !way.end_moved {
+        end.point = drop_point(cx, start, &end).await?.unwrap_or(end.point);
     }
     let is_scripted = cx.route() != Route::ToTab
-        && is_in_one_frame
-        && !end_moved
-        && cx.give(frame, Input::ScriptedDrag { from: &start, to: &end }).await? != false;
+        && end.element.frame == *frame
+        && !way.end_moved
+        && way.path.is_empty()
+        && cx.give(frame, Input::ScriptedDrag { from: start, to: &end }).await? != false;
     if !is_scripted {
         let _held = cx.follow_drags();
-        cx.give(frame, Input::DragStart { from: &start, to: &end }).await?;
-        tokio::time::sleep(std::time::Duration::from_millis(drag.hold_ms)).await;
-        if end_moved {
+        cx.give(frame, Input::DragStart { from: start, to: &end }).await?;
+        tokio::time::sleep(way.hold).await;
+        if way.end_moved {
             for distance in [6.0, 12.0] {
                 glide(cx, frame, Point { x: start.point.x + distance, y: start.point.y + distance }).await?;
             }
             cx.js_do(&end.element.frame, PageFn::BringIntoView, end.element.arg()).await?;
-            let rect = place(&end).await?;
-            end.point = Point { x: rect.x + rect.width / 2.0, y: rect.y + rect.height / 2.0 };
+            let rect = place_of(cx, &end).await?;
+            let middle = Point { x: rect.x + rect.width / 2.0, y: rect.y + rect.height / 2.0 };
+            end.point = drop_point(cx, start, &end).await?.unwrap_or(middle);
         }
-        for step in 1..=STEPS + 1 {
-            let share = (f64::from(step) / f64::from(STEPS)).min(1.0);
-            let between = |from: f64, to: f64| from + (to - from) * share;
-            glide(cx, frame, Point { x: between(start.point.x, end.point.x), y: between(start.point.y, end.point.y) })
-                .await?;
+        let steps = (STEPS / (way.path.len() + 1)).max(1);
+        let mut from = start.point;
+        for to in way.path.iter().chain([&end.point]) {
+            for share in (1..=steps).map(|step| step as f64 / steps as f64) {
+                let between = |from: f64, to: f64| from + (to - from) * share;
+                glide(cx, frame, Point { x: between(from.x, to.x), y: between(from.y, to.y) }).await?;
+            }
+            from = *to;
         }
+        tokio::time::sleep(REST_BEFORE_DROP).await;
+        glide(cx, frame, end.point).await?;
         cx.give(frame, Input::DragEnd(end.point)).await?;
     }
-    if cx.settle(frame).await?.is_some_and(|arrival| !arrival.pressed) && !is_scripted {
+    if cx.settle_and_read(frame, None, ANSWER_TIMER_MS).await?.is_some_and(|arrival| !arrival.pressed) && !is_scripted {
         return Err(Code::InputNotDelivered.error("The element saw no press."));
     }
     cx.learn(Delivery::Arrived);
-    let rearranged =
-        async |frame| Evidence::by_look("the page's arrangement", cx.js(frame, PageFn::Rearranged, Value::Null).await);
-    let mut verified = rearranged(frame).await;
-    if !verified.is_confirmed() && !is_in_one_frame {
-        verified = rearranged(&end.element.frame).await;
-    }
-    Ok(Dragged { from: start.target, to: end.target, verified, trusted: is_scripted.then_some(false) })
+    // What was let go may still be gliding to its place.
+    let _ = cx.js_do(frame, PageFn::AwaitLateAnswer, Value::Null).await;
+    Ok(is_scripted)
 }
 
 async fn glide(cx: &Context, frame: &Frame, to: Point) -> Result<()> {

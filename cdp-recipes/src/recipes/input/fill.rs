@@ -3,6 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
+use tokio::time::Instant;
 
 use crate::base::error::{Code, Result};
 use crate::base::evidence::Evidence;
@@ -13,14 +14,15 @@ use crate::page::context::Context;
 use crate::page::functions::PageFn;
 use crate::page::input::Input;
 use crate::page::memory::Resume;
-use crate::page::settle::Content;
+use crate::page::refs::{Element, Handle};
+use crate::recipes::input::calendar::{Date, pick_date};
 use crate::recipes::input::click::click_element;
-use crate::recipes::input::press::press_keys;
+use crate::recipes::input::compare::holds;
+use crate::recipes::input::press::press_chord;
 use crate::recipes::input::select::{choose, pick_if_offered};
+use crate::recipes::input::slider::slide;
 use crate::recipes::input::submit::{grade_submit, submit};
-use crate::recipes::input::typing::{Method, enter};
-
-const MAX_SLIDER_KEYS: usize = 1000;
+use crate::recipes::input::typing::{self, Method, enter};
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
@@ -82,7 +84,9 @@ pub async fn fill(cx: &Context, fill: Fill) -> Result<Filled> {
             if fill.submit && index == 0 {
                 grade_submit(cx, &field).await?;
             }
-            let result = set_field(cx, &field, entry.value.as_deref().unwrap_or_default(), is_form).await?;
+            let is_submitted = fill.submit && index + 1 == entries.len() && !(is_form && field.suggests);
+            let result =
+                set_field(cx, &field, entry.value.as_deref().unwrap_or_default(), is_form, is_submitted).await?;
             Ok::<_, crate::base::error::Error>((field, result))
         };
         let (field, result) = outcome.await.map_err(|mut error| {
@@ -96,14 +100,17 @@ pub async fn fill(cx: &Context, fill: Fill) -> Result<Filled> {
         results.push(result);
     }
 
-    // A page may undo or reformat a field once the focus has left it.
-    for (field, result) in fields.iter().zip(&mut results).take(entries.len() - 1) {
-        if let (Kind::Line | Kind::Lines, false, Ok(now)) = (field.kind, field.suggests, read_field(cx, field).await) {
-            let now = ReadBack::of(&now, Evidence::Contradicted("the field's text, once it was left"));
-            if now.value != result.value {
-                *result = now;
-            }
+    // A page may undo or rewrite a field later: once the focus has left it, or after a pause.
+    let waited = match fields.last() {
+        Some(last) if !matches!(last.kind, Kind::Editor | Kind::Proxy | Kind::Terminal) && !fill.submit => {
+            cx.await_timers(&last.element.frame).await?
         }
+        _ => false,
+    };
+    for ((field, result), entry) in
+        fields.iter().zip(&mut results).zip(&entries).take(entries.len() - usize::from(!waited))
+    {
+        review(cx, field, entry.value.as_deref().unwrap_or_default(), result).await;
     }
     if let (true, Some(last)) = (fill.submit, fields.last()) {
         submit(cx, last).await?;
@@ -113,34 +120,97 @@ pub async fn fill(cx: &Context, fill: Fill) -> Result<Filled> {
     Ok(Filled { read_back, fields: results })
 }
 
-async fn set_field(cx: &Context, field: &Field, value: &str, in_form: bool) -> Result<ReadBack> {
-    let frame = &field.element.frame;
-    match field.kind {
-        Kind::Checkbox | Kind::Radio => tick(cx, field, value).await,
-        Kind::Select | Kind::List => {
-            let chosen = choose(cx, field, &[value.to_owned()], None).await?;
-            Ok(ReadBack { value: Some(chosen.selected.join(", ")), verified: chosen.verified })
+/// Reads a field again. One that has gone since keeps the evidence that it had.
+async fn review(cx: &Context, field: &Field, value: &str, result: &mut ReadBack) {
+    let is_plain = matches!(field.kind, Kind::Line | Kind::Lines) && !field.suggests && spread(field, value).is_none();
+    if (is_plain || matches!(field.kind, Kind::Direct | Kind::Select | Kind::Checkbox))
+        && let Ok(now) = read_field(cx, field).await
+    {
+        let holds = is_plain && holds(field.kind, &now.value, "", &value.replace("\r\n", "\n"), false);
+        let now = ReadBack::of(&now, Evidence::by("the field, once it was left", holds));
+        if is_plain || now.value != result.value {
+            *result = now;
         }
-        Kind::Slider => slide(cx, field, value).await,
+    }
+}
+
+/// Many pages take a field's text only once the focus has left it. Gives whether this one answered.
+async fn leave(cx: &Context, field: &Field) -> Result<bool> {
+    let (frame, began) = (&field.element.frame, Instant::now());
+    // The page may have answered the text by a dialog, or by taking the field away.
+    let answer = cx.js::<String>(frame, PageFn::LeaveField, field.element.arg()).await.unwrap_or_default();
+    match &*answer {
+        // It would cover the next field, and open again if the focus came back.
+        "calendar" => press_chord(cx, frame, "Tab").await.map(|()| true),
+        _ if answer == "answered" || cx.has_worked_since(began) => cx.settle(frame).await.map(|_| true),
+        _ => Ok(false),
+    }
+}
+
+/// Each box with its share of the value, where the field is the first of a row that the value just fills.
+fn spread(field: &Field, value: &str) -> Option<Vec<(Handle, String)>> {
+    let mut characters = value.chars().filter(|ch| ch.is_alphanumeric());
+    let fits =
+        field.boxes.len() > 1 && characters.clone().count() == field.boxes.iter().map(|(_, size)| size).sum::<usize>();
+    // Narrow fields side by side may also be a size's width and height.
+    let is_code = field.boxes.len() > 3 || field.boxes.iter().all(|(_, size)| *size > 1);
+    (fits && is_code).then(|| {
+        field.boxes.iter().map(|(handle, size)| (*handle, characters.by_ref().take(*size).collect())).collect()
+    })
+}
+
+async fn fill_boxes(cx: &Context, field: &Field, shares: Vec<(Handle, String)>) -> Result<ReadBack> {
+    let mut results = Vec::new();
+    for (handle, share) in shares {
+        let part = field.part(Element { frame: field.element.frame.clone(), handle }, Kind::Line);
+        results.push(
+            enter(cx, &part, typing::Entry { method: Method::Keys, ..typing::Entry::replacing(&share) })
+                .await?
+                .read_back,
+        );
+    }
+    let verified = Evidence::of_all(results.iter().map(|result| result.verified));
+    Ok(ReadBack { value: results.into_iter().map(|result| result.value).collect(), verified })
+}
+
+async fn set_field(cx: &Context, field: &Field, value: &str, in_form: bool, is_submitted: bool) -> Result<ReadBack> {
+    let frame = &field.element.frame;
+    if let (Kind::ReadOnly | Kind::List, Some(date)) = (field.kind, Date::parse(value))
+        && let Some(picked) = pick_date(cx, field, date).await?
+    {
+        return Ok(picked);
+    }
+    if let Some(shares) = spread(field, value) {
+        return fill_boxes(cx, field, shares).await;
+    }
+    let mut result = match field.kind {
+        Kind::Checkbox | Kind::Radio => return tick(cx, field, value).await,
+        Kind::Select | Kind::List => return choose(cx, field, &[value.to_owned()], None).await.map(ReadBack::from),
+        Kind::Slider => return slide(cx, field, value).await,
         Kind::Direct => {
             let wanted = cx.give(frame, Input::SetValue(field.element.handle, value)).await?;
             cx.learn(Delivery::Arrived);
             cx.settle(frame).await?;
             let content = read_field(cx, field).await?;
-            Ok(ReadBack::of(&content, Evidence::by("the control's value", wanted == content.value)))
+            ReadBack::of(&content, Evidence::by("the control's value", wanted == content.value))
         }
-        _ => {
-            let typed = enter(cx, field, value, true, Method::Text).await?;
-            // In a form, a searchable list keeps its text only if that option is picked.
-            if in_form
-                && field.suggests
-                && let Some(chosen) = pick_if_offered(cx, field, value).await?
-            {
-                return Ok(ReadBack { value: chosen.selected.into_iter().next(), verified: chosen.verified });
-            }
-            Ok(typed.read_back)
+        _ => enter(cx, field, typing::Entry::replacing(value)).await?.read_back,
+    };
+    if matches!(field.kind, Kind::Line | Kind::Lines | Kind::Direct) && !is_submitted {
+        // A list of suggestions may be on its way, and leaving would close it.
+        let waited = (field.suggests || field.awaits_press) && cx.await_timers(frame).await?;
+        // In a form, a searchable list keeps its text only if that option is picked.
+        if in_form
+            && field.suggests
+            && let Some(chosen) = pick_if_offered(cx, field, value).await?
+        {
+            return Ok(chosen.into());
+        }
+        if leave(cx, field).await? || waited {
+            review(cx, field, value, &mut result).await;
         }
     }
+    Ok(result)
 }
 
 async fn tick(cx: &Context, field: &Field, value: &str) -> Result<ReadBack> {
@@ -177,29 +247,5 @@ async fn tick_in_group(cx: &Context, field: &Field, value: &str) -> Result<ReadB
     let mut element = field.element.clone();
     element.handle =
         cx.js(&element.frame, PageFn::RadioInGroup, json!({ "handle": element.handle, "value": value })).await?;
-    Box::pin(tick(cx, &Field { element, label: format!("radio {value:?}"), ..*field }, "true")).await
-}
-
-/// An ARIA slider is moved by its arrow keys, until it reaches the value or passes it.
-async fn slide(cx: &Context, field: &Field, value: &str) -> Result<ReadBack> {
-    let frame = &field.element.frame;
-    let wanted: f64 =
-        value.trim().parse().map_err(|_| Code::InvalidRequest.error(format!("{} takes a number.", field.label)))?;
-    let position = |content: &Content| content.value.parse().unwrap_or(f64::NAN);
-    let mut content: Content = cx.js(frame, PageFn::FocusField, field.element.arg()).await?;
-    let rising = position(&content) < wanted;
-    let stroke = crate::driver::keys::Stroke::parse(if rising { "ArrowRight" } else { "ArrowLeft" }, false)?;
-    let mut step = f64::INFINITY;
-    while position(&content) != wanted && (position(&content) < wanted) == rising {
-        let from = position(&content);
-        let keys = (((wanted - from).abs() / step).floor() as usize).clamp(1, MAX_SLIDER_KEYS);
-        press_keys(cx, frame, &vec![stroke.clone(); keys]).await?;
-        content = read_field(cx, field).await?;
-        let moved = (position(&content) - from).abs();
-        if moved.is_nan() || moved == 0.0 {
-            break;
-        }
-        step = step.min(moved);
-    }
-    Ok(ReadBack::of(&content, Evidence::by("the slider's value", position(&content) == wanted)))
+    Box::pin(tick(cx, &Field { label: format!("radio {value:?}"), ..field.part(element, Kind::Radio) }, "true")).await
 }

@@ -14,6 +14,8 @@ use crate::page::context::Context;
 use crate::page::functions::PageFn;
 use crate::page::input::Input;
 
+const MAX_REPEATS: usize = 1000;
+
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
@@ -32,6 +34,9 @@ pub struct Press {
     /// Hold Meta
     #[serde(default)]
     pub meta: bool,
+    /// How many times (1)
+    #[schemars(range(min = 1, max = 1000))]
+    pub repeat: Option<usize>,
     #[serde(flatten)]
     pub target: Target,
 }
@@ -52,7 +57,14 @@ pub async fn press(cx: &Context, press: Press) -> Result<Pressed> {
         let element = locate(cx, &press.target).await?;
         cx.js_do(&element.frame, PageFn::FocusFor, element.arg()).await?;
     }
-    let target = press_keys(cx, &focused(cx).await?.frame, &[stroke]).await?;
+    let times = press.repeat.unwrap_or(1).clamp(1, MAX_REPEATS);
+    // Any other key may move the focus: onto a guarded button, or into a frame that is out of reach.
+    let is_safe_at_once = stroke.key.starts_with("Arrow") && cx.all_frames().len() == 1;
+    let (rounds, strokes) = if is_safe_at_once { (1, vec![stroke; times]) } else { (times, vec![stroke]) };
+    let target = press_keys(cx, &focused(cx).await?.frame, &strokes).await?;
+    for _ in 1..rounds {
+        press_keys(cx, &focused(cx).await?.frame, &strokes).await?;
+    }
     Ok(Pressed { key, target })
 }
 

@@ -19,10 +19,18 @@ use crate::page::input::Input;
 use crate::page::memory::Resume;
 use crate::page::refs::Element;
 use crate::page::settle::Content;
+use crate::recipes::input::click::click_element;
+use crate::recipes::input::compare::{holds, is_spliced, shows_a_mask};
 use crate::recipes::input::press::{is_mac, press_chord};
 use crate::recipes::input::submit::{grade_submit, submit};
 
+const NO_FIELD: &str = "Choose a field that takes input; a snapshot shows them. For a list use `select`. \
+    A slider without a role moves by `key` ArrowRight with `repeat`, or by `drag`.";
 const MAX_KEYSTROKES: usize = 5000;
+/// A mask is for a short value.
+const MAX_MASKED: usize = 100;
+/// A mask rewrites the text and moves the caret this soon after a key.
+const MASK_TIMER_MS: u64 = 50;
 const ECHO_WAIT: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
@@ -38,6 +46,11 @@ pub struct Type {
     /// Empty the field first
     #[serde(default)]
     pub clear: bool,
+    /// Where it goes: end, or caret (in place of any selection)
+    #[serde(default)]
+    at: At,
+    /// A text that stands once in the field's whole document. `value` takes its place
+    pub replace: Option<String>,
     /// text (at once), keys (one by one) or html (sanitised, for editors)
     #[serde(default)]
     method: Method,
@@ -58,6 +71,36 @@ pub enum Method {
     Keys,
 }
 
+#[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema, PartialEq)]
+#[serde(rename_all = "lowercase")]
+enum At {
+    #[default]
+    End,
+    Caret,
+}
+
+/// What of a field the new text takes the place of.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Place<'a> {
+    All,
+    End,
+    Selection,
+    Match(&'a str),
+}
+
+#[derive(Clone, Copy)]
+pub struct Entry<'a> {
+    pub value: &'a str,
+    pub place: Place<'a>,
+    pub method: Method,
+}
+
+impl<'a> Entry<'a> {
+    pub fn replacing(value: &'a str) -> Self {
+        Self { value, place: Place::All, method: Method::Text }
+    }
+}
+
 #[derive(Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Typed {
@@ -73,6 +116,15 @@ pub struct Typed {
 
 pub async fn type_text(cx: &Context, input: Type) -> Result<Typed> {
     cx.resume_from(cx.resumed().cloned().or(Some(Resume::Anew)));
+    let replaced = input.replace.as_ref().map(|text| text.replace("\r\n", "\n"));
+    let place = match (input.clear, input.at, replaced.as_deref()) {
+        (_, _, Some("")) => return Err(Code::InvalidRequest.error("`replace` is empty.")),
+        (true, At::End, None) => Place::All,
+        (false, At::End, None) => Place::End,
+        (false, At::Caret, None) => Place::Selection,
+        (false, _, Some(text)) => Place::Match(text),
+        _ => return Err(Code::InvalidRequest.error("Pass only one of `clear`, `at` and `replace`.")),
+    };
     let field = find_field(cx, &input.target).await?;
     if input.submit {
         grade_submit(cx, &field).await?;
@@ -80,8 +132,12 @@ pub async fn type_text(cx: &Context, input: Type) -> Result<Typed> {
     let value = input.value.unwrap_or_default();
     let typed = match input.allow_non_input && field.kind == Kind::None {
         true => type_blind(cx, &field, &value).await?,
-        false => enter(cx, &field, &value, input.clear, input.method).await?,
+        false => enter(cx, &field, Entry { value: &value, place, method: input.method }).await?,
     };
+    // Suggestions come once the typing has paused.
+    if field.kind == Kind::Line && !input.submit {
+        cx.await_timers(&field.element.frame).await?;
+    }
     if input.submit {
         submit(cx, &field).await?;
     }
@@ -122,64 +178,107 @@ async fn await_echo(cx: &Context, field: &Field, before: &str, text: &str) -> Re
     }
 }
 
-/// Replaces the field's text or adds to its end.
-pub async fn enter(cx: &Context, field: &Field, value: &str, replace: bool, method: Method) -> Result<Typed> {
+fn check_entry(field: &Field, entry: Entry) -> Result<()> {
+    let refusal =
+        |what: &str, hint: &str| Err(Code::NotEditable.error(format!("{} {what}.", field.label)).with_hint(hint));
+    match field.kind {
+        Kind::ReadOnly => Err(field.refusal_as_read_only()),
+        Kind::None => refusal("takes no text", NO_FIELD),
+        Kind::Direct | Kind::Checkbox | Kind::Radio | Kind::Select | Kind::List | Kind::Slider => {
+            refusal("takes no text", "Set it with `fill` or `select`.")
+        }
+        kind if entry.method == Method::Html && kind != Kind::Editor => refusal("takes no HTML", "Leave `method` out."),
+        Kind::Terminal | Kind::Segments if matches!(entry.place, Place::Match(_)) => {
+            refusal("has no text to replace", "Leave `replace` out.")
+        }
+        kind if entry.method == Method::Keys || kind == Kind::Segments => check_keystrokes(entry.value),
+        _ => Ok(()),
+    }
+}
+
+/// The document around the text that is to be replaced.
+#[derive(Deserialize)]
+struct Match {
+    head: String,
+    tail: String,
+    /// False where only the whole can be replaced.
+    selected: bool,
+}
+
+/// Gives the field the focus and selects the place. Gives what it held.
+async fn go_to(cx: &Context, field: &Field, place: Place<'_>) -> Result<(Content, Option<Match>)> {
+    let Element { frame, handle } = &field.element;
+    let select = match place {
+        Place::All => Some("all"),
+        Place::End => Some("end"),
+        _ => None,
+    };
+    if field.awaits_press && select.is_some() && cx.resumed().is_none() {
+        click_element(cx, &field.element).await?;
+    }
+    let before = cx.js(frame, PageFn::FocusField, json!({ "handle": handle, "select": select })).await?;
+    let Place::Match(text) = place else { return Ok((before, None)) };
+    Ok((before, cx.js(frame, PageFn::SelectText, json!({ "handle": handle, "text": text })).await?))
+}
+
+/// Puts a text into a field, and reads back what that kept.
+pub async fn enter(cx: &Context, field: &Field, entry: Entry<'_>) -> Result<Typed> {
+    check_entry(field, entry)?;
     let Field { element: Element { frame, handle }, kind, label, .. } = field;
     let is_editor = matches!(kind, Kind::Editor | Kind::Proxy);
-    if !is_editor && !matches!(kind, Kind::Line | Kind::Lines | Kind::Segments | Kind::Terminal) {
-        let hint = (*kind != Kind::None).then_some("Set it with `fill` or `select`.");
-        return Err(Code::NotEditable
-            .error(format!("{label} takes no text."))
-            .with_hint(hint.unwrap_or(Code::NotEditable.hint())));
-    }
-    if method == Method::Html && *kind != Kind::Editor {
-        return Err(Code::NotEditable.error(format!("{label} takes no HTML.")).with_hint("Leave `method` out."));
-    }
-    let method = if *kind == Kind::Segments { Method::Keys } else { method };
-    if method == Method::Keys {
-        check_keystrokes(value)?;
-    }
-    let replace = replace && *kind != Kind::Terminal;
-    let html = (method == Method::Html).then(|| ammonia::clean(value));
+    let method = if *kind == Kind::Segments { Method::Keys } else { entry.method };
+    let place = if *kind == Kind::Terminal { Place::End } else { entry.place };
+    let html = (method == Method::Html).then(|| ammonia::clean(entry.value));
     let wanted = match &html {
         Some(html) => cx.js(frame, PageFn::TextOfHtml, json!({ "html": html })).await?,
-        None => value.replace("\r\n", "\n"),
+        None => entry.value.replace("\r\n", "\n"),
     };
     // A line break in a one-line field would submit its form.
     let text = if *kind == Kind::Line { wanted.replace(['\n', '\r'], " ") } else { wanted.clone() };
 
-    let select = if replace { "all" } else { "end" };
-    let mut before: Content = cx.js(frame, PageFn::FocusField, json!({ "handle": handle, "select": select })).await?;
+    let (mut before, found) = go_to(cx, field, place).await?;
+    let expected = found.as_ref().map(|found| format!("{}{wanted}{}", found.head, found.tail));
+    if let (Some(Match { selected: false, .. }), Some(whole)) = (&found, &expected) {
+        return Box::pin(enter(cx, field, Entry::replacing(whole))).await;
+    }
     if before.secret {
         cx.page().memory.traffic().note_typed_secret(&text);
     }
     let has_arrived = match cx.resumed() {
-        Some(_) if replace => holds(*kind, &before.value, "", &wanted, html.is_some()),
+        Some(_) if place == Place::All => holds(*kind, &before.value, "", &wanted, html.is_some()),
         Some(Resume::Entering(earlier)) => std::mem::replace(&mut before.value, earlier.clone()) != *earlier,
         _ => false,
     };
     if cx.is_resumable() {
-        // A terminal that shows nothing yet may have the text all the same.
-        cx.resume_from((*kind != Kind::Terminal).then(|| Resume::Entering(before.value.clone())));
+        // A terminal that shows nothing yet may have the text all the same, and a match is gone once it is replaced.
+        let is_safe = *kind != Kind::Terminal && found.is_none();
+        cx.resume_from(is_safe.then(|| Resume::Entering(before.value.clone())));
     }
     if !has_arrived {
-        if is_editor {
-            // An editor keeps its own selection, and moves it for these keys.
-            let to_end = if is_mac(cx, "mod").await? { "Meta+ArrowDown" } else { "Control+End" };
-            press_chord(cx, frame, if replace { "ControlOrMeta+a" } else { to_end }).await?;
+        // An editor keeps its own selection, and moves it for these keys.
+        match place {
+            Place::All if is_editor => press_chord(cx, frame, "ControlOrMeta+a").await?,
+            Place::End if is_editor && is_mac(cx, "mod").await? => press_chord(cx, frame, "Meta+ArrowDown").await?,
+            Place::End if is_editor => press_chord(cx, frame, "Control+End").await?,
+            _ => {}
         }
-        if replace && (text.is_empty() || (*kind == Kind::Editor && !before.value.is_empty())) {
+        let clears_first =
+            place == Place::All && (*kind == Kind::Editor || (*kind == Kind::Line && method == Method::Keys));
+        let clears =
+            (text.is_empty() && (place == Place::All || found.is_some())) || (clears_first && !before.value.is_empty());
+        if clears {
             press_chord(cx, frame, "Backspace").await?;
         }
         if !text.is_empty() || html.is_some() {
-            // The watch for input began with the focus, and an editor's keys have ended it.
-            if is_editor || text.is_empty() {
+            // The watch for input began with the focus, and any key since has ended it.
+            if is_editor || clears {
                 cx.js_do(frame, PageFn::AimKeys, Value::Null).await?;
             }
             put(cx, field, &text, html.as_deref(), method).await?;
         }
     }
-    let mut arrival = cx.settle_and_read(frame, Some(*handle)).await?;
+    let timers_ms = if *kind == Kind::Line { MASK_TIMER_MS } else { 0 };
+    let mut arrival = cx.settle_and_read(frame, Some(*handle), timers_ms).await?;
     // What these two show is no proof of what they took: they draw it later, or never.
     let shows_at_once = !matches!(kind, Kind::Proxy | Kind::Terminal);
     let after = match arrival.as_mut().and_then(|arrival| arrival.field.take()) {
@@ -198,26 +297,36 @@ pub async fn enter(cx: &Context, field: &Field, value: &str, replace: bool, meth
     if after.secret {
         cx.page().memory.traffic().note_typed_secret(&after.value);
     }
-    let kept_before = if replace { "" } else { &before.value };
-    let verified = holds(*kind, &after.value, kept_before, &wanted, html.is_some());
     let changed = arrival.as_ref().is_none_or(|arrival| arrival.changed);
-    if !verified && shows_at_once && after.value == before.value && (!replace || after.value.is_empty() || !changed) {
+    let verified = match (place, &expected) {
+        (_, Some(expected)) => holds(*kind, &after.value, "", expected, html.is_some()),
+        (Place::All, _) => holds(*kind, &after.value, "", &wanted, html.is_some()),
+        (Place::Selection, _) => {
+            is_spliced(&after.value, &before.value, &text) && (changed || after.value != before.value)
+        }
+        _ => holds(*kind, &after.value, &before.value, &wanted, html.is_some()),
+    };
+    // A mask that takes only keys has drawn its own text, or none. Replacing that repeats nothing.
+    let may_be_masked = *kind == Kind::Line && place == Place::All && (1..=MAX_MASKED).contains(&inserted);
+    if !verified && may_be_masked && method == Method::Text && (!changed || shows_a_mask(&after.value, &text)) {
+        let field = field.part(field.element.clone(), Kind::Line);
+        return Box::pin(enter(cx, &field, Entry { value: &text, place, method: Method::Keys })).await;
+    }
+    let is_as_it_was = after.value == before.value && (place != Place::All || after.value.is_empty() || !changed);
+    if !verified && shows_at_once && is_as_it_was {
         // A page that has seen the text may have taken it out of the field to use it.
         let error = Code::InputNotDelivered.error(format!("{label} kept none of the text."));
         return Err(if changed {
             error.with_hint("The page saw it and took it out. Look at what it did before sending it again.")
         } else {
             cx.learn(Delivery::Rejected);
-            error.with_hint("It may be full, or take only some characters. Try `type` with method keys.")
+            let other_way = if method == Method::Keys { "" } else { " Try `type` with method keys." };
+            error.with_hint(format!("It may be full, or take only some characters.{other_way}"))
         });
     }
     cx.learn(Delivery::Arrived);
-    Ok(Typed::new(
-        Some(ReadBack::of(&after, Evidence::by("the field's text", verified))),
-        &before.value,
-        &after.value,
-        inserted,
-    ))
+    let read_back = ReadBack::of(&after, Evidence::by("the field's text", verified));
+    Ok(Typed::new(Some(read_back), &before.value, &after.value, inserted))
 }
 
 async fn put(cx: &Context, field: &Field, text: &str, html: Option<&str>, method: Method) -> Result<()> {
@@ -234,7 +343,8 @@ async fn put(cx: &Context, field: &Field, text: &str, html: Option<&str>, method
         || matches!(field.kind, Kind::Proxy | Kind::Terminal)
         || (field.kind == Kind::Editor && text.contains('\n'));
     if !pastes || cx.give(frame, Input::Paste { text, html }).await? == false {
-        cx.give(frame, Input::Text(text)).await?;
+        let is_plain = matches!(field.kind, Kind::Line | Kind::Lines);
+        cx.give(frame, if is_plain { Input::Typed(text) } else { Input::Text(text) }).await?;
     }
     Ok(())
 }
@@ -250,6 +360,9 @@ async fn type_keys(cx: &Context, field: &Field, text: &str) -> Result<()> {
             Some(stroke) => cx.give(&focus, Input::Keys(&[stroke])).await?,
             None => cx.give(&focus, Input::Text(&character)).await?,
         };
+        if field.kind == Kind::Line && text.len() <= MAX_MASKED {
+            cx.js_do(&focus, PageFn::AwaitTimers, json!({ "longestMs": MASK_TIMER_MS })).await?;
+        }
         // Each key may move the focus, and it must not go into a frame that is out of reach.
         if cx.page().look(|state| state.frames.len() > 1) {
             focus = focused(cx).await?.frame;
@@ -273,41 +386,5 @@ impl Typed {
         let preview =
             read_back.value.as_ref().map(|_| after.chars().skip(after_length.saturating_sub(PREVIEW)).collect());
         Self { read_back, inserted_chars, before_length: before.chars().count(), after_length, preview }
-    }
-}
-
-/// Whether a field that now reads `after` holds the old text followed by the new.
-fn holds(kind: Kind, after: &str, before: &str, added: &str, ignore_spaces: bool) -> bool {
-    let expected = format!("{before}{added}");
-    let only = |keep: fn(&char) -> bool, text: &str| text.chars().filter(keep).collect::<String>();
-    let ink = |text: &str| only(|c| !c.is_whitespace() && !matches!(c, '\u{200b}' | '\u{2060}' | '\u{feff}'), text);
-    let lines = |text: &str| {
-        text.replace('\u{a0}', " ").replace(['\u{200b}', '\u{2060}', '\u{feff}'], "").trim_end().to_owned()
-    };
-    match kind {
-        Kind::Segments => only(char::is_ascii_alphanumeric, after) == only(char::is_ascii_alphanumeric, added),
-        // Such an editor wraps and pads what it draws.
-        Kind::Proxy => ink(after) == ink(&expected),
-        // The screen may have scrolled, and the same command may stand on it already.
-        Kind::Terminal => {
-            let (after, before, added) = (ink(after), ink(before), ink(added));
-            after != before
-                && (after.ends_with(&added) || after.matches(&added).count() > before.matches(&added).count())
-        }
-        Kind::Editor if ignore_spaces => ink(after) == ink(&expected),
-        Kind::Editor => lines(after) == lines(&expected),
-        _ => after == expected,
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn an_editors_padding_is_no_change_but_a_lost_line_is() {
-        assert!(holds(Kind::Editor, "a\u{a0} b\u{200b}\n", "a", "  b", false));
-        assert!(!holds(Kind::Editor, "a\nb", "", "a\n\nb", false));
-        assert!(!holds(Kind::Line, "a ", "", "a", false));
     }
 }

@@ -9,7 +9,7 @@ use serde_json::Value;
 use tokio::time::{Instant, timeout, timeout_at};
 use url::Url;
 
-use crate::base::error::{Code, Result};
+use crate::base::error::{Code, Error, Result};
 use crate::base::json::clip;
 use crate::driver::capability::Capability;
 use crate::driver::failures::no_such_page;
@@ -109,6 +109,28 @@ pub async fn traverse(cx: &Context, steps: isize) -> Result<Navigated> {
     load(cx, Destination::Entry(entry.id), None, None).await
 }
 
+/// The status with which the server answered the page's own request.
+fn answered_with(cx: &Context) -> Option<u16> {
+    cx.page().look(|state| state.outcome.requests_since(cx.began()).rfind(|request| request.is_page)?.status)
+}
+
+/// A load that fails though its server has answered says so, since nothing is wrong with the address.
+fn with_status(cx: &Context, error: Error) -> Error {
+    let is_unexplained = error.code == Code::NavigationFailed && !error.details().contains_key("download");
+    let Some(status) = answered_with(cx).filter(|_| is_unexplained) else { return error };
+    let error = match status {
+        401 | 407 => Code::AuthRequired.error(format!("The server asks for a name and a password (HTTP {status}).")),
+        204 | 205 => Code::NavigationFailed
+            .error(format!("The server answered {status}, which has no page, so the tab stayed where it was."))
+            .with_hint("The request has arrived. Go on in the page that is there."),
+        400.. => Code::NavigationFailed
+            .error(format!("The server answered {status}, with no page."))
+            .with_hint("Check the address, and that the person is logged in there."),
+        _ => error,
+    };
+    error.with("status", status)
+}
+
 pub async fn load(
     cx: &Context,
     to: Destination<'_>,
@@ -152,11 +174,11 @@ pub async fn load(
     };
     let loaded = match loaded.await {
         Err(error) if error.code == Code::DialogOpen => true,
-        loaded => loaded?,
+        loaded => loaded.map_err(|error| with_status(cx, error))?,
     };
     let (main, status) = cx.page().look(|state| (state.main().clone(), state.status.clone()));
     if main.failed {
-        cx.check(&main)?;
+        cx.check(&main).map_err(|error| with_status(cx, error))?;
     }
     let location = location(cx).await?;
     let arrived = cx.resumed().is_some() || cx.page().look(|state| state.navigations != navigations);

@@ -2,6 +2,7 @@
 
 pub mod inspect;
 pub mod mark;
+pub mod outcome;
 pub mod paint;
 pub mod read;
 pub mod screenshot;

@@ -19,6 +19,7 @@ const INK: Rgb<u8> = Rgb([255, 255, 255]);
 const GLYPHS: [u16; 11] =
     [0o75557, 0o26227, 0o71747, 0o71717, 0o55711, 0o74717, 0o74757, 0o71111, 0o75757, 0o75717, 0o25743];
 const DOT: f64 = 2.0;
+const MAX_LABELS: usize = 3000;
 
 fn failed(cause: impl std::fmt::Display) -> Error {
     Code::CaptureFailed.error(format!("The picture cannot be processed: {cause}."))
@@ -70,25 +71,38 @@ pub fn blank(picture: &mut RgbImage, area: Rect) {
     fill(picture, area, BLANK);
 }
 
-/// Outlines an element and writes its ref at the corner.
-pub fn label(picture: &mut RgbImage, area: Rect, reference: u64) {
-    let Rect { x, y, width, height } = area;
-    if x + width < 0.0 || y + height < 0.0 {
-        return;
-    }
-    for (x, y, width, height) in
-        [(x, y, width, 1.0), (x, y + height, width, 1.0), (x, y, 1.0, height), (x + width, y, 1.0, height)]
+/// Outlines each element and writes its ref at a corner, where that covers no other ref.
+pub fn label(picture: &mut RgbImage, elements: impl Iterator<Item = (u64, Rect)>) {
+    let whole = Rect { x: 0.0, y: 0.0, width: picture.width().into(), height: picture.height().into() };
+    let mut labels: Vec<(String, Rect)> = Vec::new();
+    for (reference, Rect { x, y, width, height }) in elements.filter(|(_, area)| area.overlaps(whole)).take(MAX_LABELS)
     {
-        fill(picture, Rect { x, y, width, height }, MARK);
+        for (x, y, width, height) in
+            [(x, y, width, 1.0), (x, y + height, width, 1.0), (x, y, 1.0, height), (x + width, y, 1.0, height)]
+        {
+            fill(picture, Rect { x, y, width, height }, MARK);
+        }
+        let text = format!("e{reference}");
+        let (wide, tall) = ((text.len() * 4 + 1) as f64 * DOT, 7.0 * DOT);
+        let (above, below) = (y - tall, y + height + 1.0);
+        let corners = [(x, above), (x, below), (x + width - wide, above), (x + width + 1.0, y), (x - wide, y), (x, y)];
+        let further =
+            (1..=3).flat_map(|nth| [below + f64::from(nth) * (tall + 1.0), above - f64::from(nth) * (tall + 1.0)]);
+        let places = corners.into_iter().chain(further.map(|y| (x, y)));
+        let mut places = places.map(|(x, y)| Rect { x: x.max(0.0).round(), y: y.round(), width: wide, height: tall });
+        let is_free = |place: &Rect| whole.contains(*place) && labels.iter().all(|(_, other)| !other.overlaps(*place));
+        let place = places.find(is_free);
+        labels.extend(place.map(|place| (text, place)));
     }
-    let text = format!("e{reference}");
-    let (left, top) = (x.max(0.0).round(), (y - 7.0 * DOT).max(0.0).round());
-    fill(picture, Rect { x: left, y: top, width: (text.len() * 4 + 1) as f64 * DOT, height: 7.0 * DOT }, MARK);
-    for (place, ch) in text.chars().enumerate() {
-        let glyph = GLYPHS[ch.to_digit(10).unwrap_or(10) as usize];
-        for dot in (0..15).filter(|dot| glyph >> (14 - dot) & 1 == 1) {
-            let (x, y) = (left + (place * 4 + dot % 3 + 1) as f64 * DOT, top + (dot / 3 + 1) as f64 * DOT);
-            fill(picture, Rect { x, y, width: DOT, height: DOT }, INK);
+    // After the outlines, so that none runs through a ref.
+    for (text, place) in labels {
+        fill(picture, place, MARK);
+        for (nth, ch) in text.chars().enumerate() {
+            let glyph = GLYPHS[ch.to_digit(10).unwrap_or(10) as usize];
+            for dot in (0..15).filter(|dot| glyph >> (14 - dot) & 1 == 1) {
+                let (x, y) = (place.x + (nth * 4 + dot % 3 + 1) as f64 * DOT, place.y + (dot / 3 + 1) as f64 * DOT);
+                fill(picture, Rect { x, y, width: DOT, height: DOT }, INK);
+            }
         }
     }
 }

@@ -1,5 +1,7 @@
 //! A page's content and links.
 
+use std::ops::Range;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -75,6 +77,9 @@ pub struct Reading {
     links: Option<Vec<Link>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     blocker: Option<Blocker>,
+    /// The address of the PDF that the tab shows, whose text is not in the page.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pdf: Option<String>,
 }
 
 #[derive(Deserialize, Serialize, JsonSchema)]
@@ -111,12 +116,37 @@ pub struct Listed {
 }
 
 #[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
 struct Content {
     content: String,
+    /// False where an editor gave only some of its lines.
+    is_whole: bool,
+    pdf: Option<String>,
     turns: Vec<Turn>,
     selector: String,
     html: Option<String>,
     links: Vec<Link>,
+}
+
+impl Read {
+    /// The characters that it asks for.
+    pub fn part(&self) -> Range<usize> {
+        let limit = Some(self.max_chars.unwrap_or(DEFAULT_MAX_CHARS)).filter(|limit| *limit > 0).unwrap_or(usize::MAX);
+        self.offset..self.offset.saturating_add(limit)
+    }
+
+    /// A reply that holds only that part of the content, which is in the format asked for.
+    pub fn part_of(&self, whole: &str) -> Reading {
+        let (part, char_count) = (self.part(), whole.chars().count());
+        let next_offset = Some(part.end).filter(|next| *next < char_count);
+        let mut reading = Reading { char_count, truncated: next_offset.is_some(), next_offset, ..Reading::default() };
+        *match self.format {
+            Format::Text | Format::Chat => &mut reading.text,
+            Format::Markdown => &mut reading.markdown,
+            Format::Html | Format::Raw => &mut reading.html,
+        } = Some(whole.chars().skip(part.start).take(part.len()).collect());
+        reading
+    }
 }
 
 pub async fn read(cx: &Context, read: Read) -> Result<Reading> {
@@ -144,41 +174,38 @@ async fn read_once(cx: &Context, read: &Read) -> Result<Reading> {
         args["handle"] = json!(element.handle);
     }
     let main = cx.main_frame();
-    let (found, location, blocker) = tokio::try_join!(
-        cx.js::<Content>(&frame, PageFn::Read, args),
-        location(cx,),
-        cx.js(&main, PageFn::Blocker, Value::Null)
-    )?;
+    let (found, location, blocker) =
+        tokio::try_join!(content(cx, &frame, args), location(cx), cx.js(&main, PageFn::Blocker, Value::Null))?;
     let whole = match read.format {
         Format::Markdown => htmd::convert(&found.content).map_err(|cause| Code::Internal.error(cause.to_string()))?,
         _ => found.content,
     };
-    let limit = Some(read.max_chars.unwrap_or(DEFAULT_MAX_CHARS)).filter(|limit| *limit > 0).unwrap_or(usize::MAX);
-    let char_count = whole.chars().count();
-    let part = |text: &str| text.chars().skip(read.offset).take(limit).collect::<String>();
-    let next_offset = Some(read.offset.saturating_add(limit)).filter(|next| *next < char_count);
-    let mut reading = Reading {
+    let part = read.part_of(&whole);
+    Ok(Reading {
         title: location.title,
         url: location.url,
-        html: found.html,
-        turns: if next_offset.is_none() && read.offset == 0 { found.turns } else { Vec::new() },
-        char_count,
-        truncated: next_offset.is_some(),
-        next_offset,
+        html: part.html.clone().or(found.html),
+        turns: if !part.truncated && read.offset == 0 { found.turns } else { Vec::new() },
+        truncated: part.truncated || !found.is_whole,
+        pdf: found.pdf,
         used_selector: scope.as_ref().and(read.target.selector.clone()).unwrap_or(found.selector),
         selector_matched: read.target.selector.as_ref().map(|_| scope.is_some()),
         frame_id: cx.page().frame_number(&frame),
         frame_count: cx.all_frames().len(),
         links: read.include_links.then(|| numbered(found.links)),
         blocker,
-        ..Reading::default()
-    };
-    *match read.format {
-        Format::Text | Format::Chat => &mut reading.text,
-        Format::Markdown => &mut reading.markdown,
-        Format::Html | Format::Raw => &mut reading.html,
-    } = Some(part(&whole));
-    Ok(reading)
+        ..part
+    })
+}
+
+async fn content(cx: &Context, frame: &Frame, mut args: Value) -> Result<Content> {
+    if let Some(content) = cx.js(frame, PageFn::Read, args.clone()).await? {
+        return Ok(content);
+    }
+    // It holds an editor, whose model is in the page's own world.
+    cx.patch_page(frame);
+    args["patched"] = true.into();
+    cx.js(frame, PageFn::Read, args).await
 }
 
 /// The main frame, unless another one plainly holds the content; an editor's text counts for more.

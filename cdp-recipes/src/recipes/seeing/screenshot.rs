@@ -117,7 +117,7 @@ async fn screenshot_once(cx: &Context, shot: &Screenshot) -> Result<Picture> {
         let placed = move |rect: Rect| rect.moved(view.x - area.x, view.y - area.y).scaled(scale);
         in_background(move || {
             blanks.into_iter().for_each(|rect| paint::blank(&mut picture, placed(rect)));
-            labels.into_iter().for_each(|(reference, rect)| paint::label(&mut picture, placed(rect), reference));
+            paint::label(&mut picture, labels.into_iter().map(|(reference, rect)| (reference, placed(rect))));
             paint::encode(&picture, quality)
         })
         .await?

@@ -7,7 +7,7 @@ use regex::bytes::Regex;
 
 use crate::base::error::Result;
 use crate::base::headers::Headers;
-use crate::base::secrets::{MASK, Masker};
+use crate::base::secrets::{MASK, MIN_TYPED_SECRET, Masker};
 use crate::driver::settings::Sites;
 use crate::driver::traffic::exchange::{Content, Exchange, Message};
 use crate::page::attached::Page;
@@ -15,7 +15,6 @@ use crate::page::attached::Page;
 /// Larger bodies are still masked, but their secrets are not looked for elsewhere.
 const MAX_STUDIED_BODY: usize = 64 << 10;
 const MAX_STUDIED_BODIES: usize = 300;
-const MIN_TYPED_SECRET: usize = 4;
 
 static WEB_TOKEN: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(?-u)eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*").expect("the expression is fixed"));

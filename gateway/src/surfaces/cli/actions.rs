@@ -47,7 +47,13 @@ pub fn command(action: &'static Action, with_flags: bool) -> Command {
         let help = "An ELEMENT is a ref or a CSS selector, a TAB an id or part of an address. Put -- before a value that starts with a dash";
         command = command.arg(
             Arg::new(BARE)
-                .num_args(1..=if action.name == "upload" { usize::MAX } else { bare.len() })
+                .num_args(
+                    1..=match action.name {
+                        "upload" | "select" => usize::MAX,
+                        "scroll" => bare.len() + 1,
+                        _ => bare.len(),
+                    },
+                )
                 .action(ArgAction::Append)
                 .allow_negative_numbers(true)
                 .help(help),
@@ -75,6 +81,9 @@ pub fn command(action: &'static Action, with_flags: bool) -> Command {
         match &*field.kind {
             "boolean" => flag.num_args(0..=1).require_equals(true).default_missing_value("true"),
             "array" | "object" => flag.action(ArgAction::Append),
+            _ if action.name == "select" && field.name == "value" => {
+                flag.allow_hyphen_values(true).action(ArgAction::Append)
+            }
             _ => flag.allow_hyphen_values(true),
         }
     });
@@ -88,12 +97,15 @@ pub fn command(action: &'static Action, with_flags: bool) -> Command {
 fn value_of(field: &Field, typed: &[&String]) -> Value {
     let parsed = |text: &str| serde_json::from_str(text).unwrap_or_else(|_| Value::from(text));
     match field.schema["type"].as_str().unwrap_or_default() {
+        "string" if typed.len() > 1 => typed.iter().map(|item| item.as_str()).collect(),
         "string" => typed[0].as_str().into(),
         "object" if field.name == "json" => parsed(typed[0]),
         "boolean" if ["accept", "yes", "dismiss", "no"].contains(&typed[0].as_str()) => {
             ["accept", "yes"].contains(&typed[0].as_str()).into()
         }
         "array" if typed[0].trim_start().starts_with('[') => parsed(typed[0]),
+        // An option may have a comma in it.
+        "array" if field.name == "values" => typed.iter().map(|item| item.as_str()).collect(),
         "array" if field.name == "files" => {
             typed.iter().map(|item| if item.starts_with('{') { parsed(item) } else { item.as_str().into() }).collect()
         }
@@ -117,9 +129,18 @@ fn request(action: &Action, matches: &ArgMatches) -> Result<Value> {
     let (mut bare, mut names) = (given(BARE).unwrap_or_default(), bare_names(action));
     let is_ref =
         |word: &str| word.trim_start_matches('@').strip_prefix('e').is_some_and(|digits| digits.parse::<u64>().is_ok());
+    let has_element = ELEMENT_FIELDS.iter().any(|field| request.get(field).is_some());
+    if action.name == "select" && bare.len() > 2 - usize::from(has_element) {
+        request["values"] = bare.drain(usize::from(!has_element)..).map(|word| word.as_str()).collect();
+    }
+
+    if action.name == "scroll"
+        && bare.first().is_some_and(|word| is_ref(word) || word.starts_with(['#', '.', '[']) || bare.len() > 2)
+    {
+        names = &["element", "dir", "amount"];
+    }
     // In `abb type hello` and `abb fill --text Name Ada`, the one word is the value.
     if names == ["element", "value"] && bare.len() == 1 && request.get("value").is_none() {
-        let has_element = ELEMENT_FIELDS.iter().any(|field| request.get(field).is_some());
         names = if has_element || (action.name == "type" && !is_ref(bare[0])) { &["value"] } else { names };
     }
     if names == ["element", "files"] {
@@ -197,7 +218,7 @@ fn request(action: &Action, matches: &ArgMatches) -> Result<Value> {
 
 /// `~` is the home of whoever types it, which need not be the one that the gateway was started with.
 fn expand_homes(action: &Action, request: &mut Value) {
-    for field in action.facts.paths.iter().chain(&["url", "playbook"]) {
+    for field in action.facts.paths.iter().chain(&["url", "playbook", "from"]) {
         for path in request
             .get_mut(field)
             .into_iter()

@@ -8,7 +8,7 @@ use clap::{Arg, ArgAction, ArgMatches, Command, FromArgMatches, Subcommand};
 
 use crate::actions::catalog::{ACTIONS, DISPATCHER};
 use crate::base::home::Home;
-use crate::base::reply;
+use crate::base::{pdf, reply};
 use crate::surfaces::cli::actions;
 use crate::surfaces::cli::commands::Commands;
 use crate::surfaces::cli::output::{Outcome, harmless};
@@ -34,6 +34,12 @@ pub fn parser(needs_flags: impl Fn(&str) -> bool) -> Command {
 
 pub fn main() -> ExitCode {
     let words: Vec<_> = std::env::args_os().map(|word| word.to_string_lossy().into_owned()).collect();
+    if let [_, command, wanted] = &words[..]
+        && command == pdf::COMMAND
+    {
+        return writeln!(std::io::stdout(), "\n{}", pdf::extract(wanted))
+            .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS);
+    }
     let json = words.iter().any(|word| word == "--json");
     let parser = match ACTIONS.iter().find(|action| words.get(1).is_some_and(|first| first == action.name)) {
         Some(action) => without_subcommands().subcommand(actions::command(action, true)),

@@ -151,13 +151,15 @@ fn marked_text(action: &Action, body: &mut Value) -> String {
         let thrown = plain(&std::mem::replace(&mut body["message"], "See the page's own words below.".into()));
         return format!("{}\n{UNTRUSTED}{thrown}", DISPATCHER.failure_text(body));
     }
-    for pointer in ["/data/snapshot", "/data/changes"] {
-        // An increment that lists no node is the gateway's own line.
-        if let Some(Value::String(tree)) = body.pointer_mut(pointer).filter(|tree| plain(tree).contains("- ")) {
-            tree.insert_str(0, UNTRUSTED);
-        }
+    if let Some(Value::String(tree)) = body.pointer_mut("/data/snapshot") {
+        tree.insert_str(0, UNTRUSTED);
     }
-    DISPATCHER.reply_text(action, body)
+    let (told, words) = (DISPATCHER.reply_text(action, body), text::page_words(&body["data"]));
+    // An increment that lists no node and quotes nothing is the gateway's own line.
+    match told.strip_suffix(&words).filter(|_| words.contains("- ") || words.contains(['"', '/'])) {
+        Some(own) => format!("{own}{UNTRUSTED}{words}"),
+        None => told,
+    }
 }
 
 /// Tells a client that asked for it that the call goes on, which also keeps it from timing out.

@@ -8,7 +8,7 @@ use similar::{Algorithm, DiffOp, capture_diff_slices_deadline};
 use crate::base::json::clip;
 use crate::page::views::Line;
 
-const UNCHANGED: &str = "(no changes)";
+pub const UNCHANGED: &str = "(no changes)";
 const MAX_DIFF_TIME: Duration = Duration::from_millis(200);
 /// Changes this short are told as changes, however small the page.
 const ALWAYS_SHORT: usize = 200;
@@ -30,11 +30,12 @@ pub fn changes(old: &[Line], new: &[Line]) -> Option<String> {
         .collect();
     let mut gone_texts = Vec::new();
     let mut last_heading = String::new();
-    for step in capture_diff_slices_deadline(Algorithm::Myers, old, new, Some(Instant::now() + MAX_DIFF_TIME)) {
+    let mut steps = capture_diff_slices_deadline(Algorithm::Myers, old, new, Some(Instant::now() + MAX_DIFF_TIME));
+    steps.retain(|step| !matches!(step, DiffOp::Equal { .. }));
+    let left: HashSet<_> = steps.iter().flat_map(|step| &old[step.old_range()]).map(|line| &line.text).collect();
+    let came: HashSet<_> = steps.iter().flat_map(|step| &new[step.new_range()]).map(|line| &line.text).collect();
+    for step in steps {
         let (removed, added) = (&old[step.old_range()], &new[step.new_range()]);
-        if matches!(step, DiffOp::Equal { .. }) {
-            continue;
-        }
         let texts = |lines: &[Line]| {
             lines
                 .iter()
@@ -43,12 +44,15 @@ pub fn changes(old: &[Line], new: &[Line]) -> Option<String> {
                 .collect::<Vec<_>>()
         };
         // A text that gave way to another is told by the new one.
-        gone_texts.extend(texts(removed).into_iter().skip(texts(added).len()));
+        gone_texts.extend(texts(removed).into_iter().filter(|text| !came.contains(text)).skip(texts(added).len()));
         let Some(top) = added.iter().map(|line| line.depth).min() else { continue };
         let is_new =
             removed.is_empty() && added.iter().all(|line| line.reference.is_none_or(|each| !old_refs.contains(&each)));
-        let heading =
-            format!("{}{}:", if is_new { "new" } else { "changed" }, context(&new[..step.new_range().start], top));
+        let before = &new[..step.new_range().start];
+        let heading = match added.iter().all(|line| left.contains(&line.text)) {
+            true => format!("moved{}, {}:", context(before, top), neighbour(before, top)),
+            false => format!("{}{}:", if is_new { "new" } else { "changed" }, context(before, top)),
+        };
         if heading != last_heading {
             told.push(heading.clone());
             last_heading = heading;
@@ -65,6 +69,14 @@ pub fn changes(old: &[Line], new: &[Line]) -> Option<String> {
     let told = told.join("\n");
     let whole: usize = new.iter().map(|line| line.text.len() + 2 * line.depth + 3).sum();
     (told.len() <= ALWAYS_SHORT || told.len() * 3 < whole * 2).then_some(told)
+}
+
+/// What a line that has moved now follows, such as `after listitem: Tea`.
+fn neighbour(before: &[Line], depth: usize) -> String {
+    let sibling = before.iter().rposition(|line| line.depth <= depth).filter(|at| before[*at].depth == depth);
+    // A row is known by the first thing in it.
+    let named = sibling.and_then(|at| before[at..].iter().find(|line| !line.text.ends_with(':')));
+    named.map_or("now first".into(), |line| format!("now after {}", clip(&line.text, 60)))
 }
 
 /// The nearest named ancestor, such as ` in dialog "Edit"`.
@@ -100,6 +112,16 @@ mod tests {
         let new: Vec<_> = (2..=41).map(button).collect();
         assert_eq!(changes(&old, &new).unwrap(), "new:\n- button [ref=e41]\ngone: e1");
         assert_eq!(changes(&old, &(41..=80).map(button).collect::<Vec<_>>()), None);
+    }
+
+    #[test]
+    fn a_reorder_is_a_move_and_nothing_is_gone() {
+        let list =
+            |names: [&str; 3]| names.map(|name| Line { depth: 0, text: format!("listitem: {name}"), reference: None });
+        assert_eq!(
+            changes(&list(["a", "b", "c"]), &list(["b", "c", "a"])).unwrap(),
+            "moved, now after listitem: c:\n- listitem: a"
+        );
     }
 
     proptest! {

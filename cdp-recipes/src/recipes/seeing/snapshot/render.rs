@@ -8,29 +8,31 @@ use crate::recipes::seeing::snapshot::tree::Node;
 pub fn lines(nodes: &[Node], style: Style) -> Vec<Line> {
     let kept = prune(nodes, style);
     let mut lines = Vec::with_capacity(kept.len());
-    let mut path: Vec<usize> = Vec::new();
     let mut at = 0;
-    while let Some(node) = kept.get(at) {
-        path.truncate(path.partition_point(|depth| *depth < node.depth));
-        let child = |nth: usize| kept.get(at + nth).filter(|next| next.depth > node.depth);
+    while let Some(&(depth, node)) = kept.get(at) {
+        let child = |nth: usize| kept.get(at + nth).filter(|next| next.0 > depth).map(|next| next.1);
         let only_text = child(1).filter(|first| first.role == "text" && child(2).is_none() && node.value.is_empty());
         let value = only_text.map_or(&node.value, |text| &text.value);
         let text = describe(node, value, style, only_text.is_none() && child(1).is_some());
-        lines.push(Line { depth: path.len(), text, reference: node.reference });
-        path.push(node.depth);
+        lines.push(Line { depth, text, reference: node.reference });
         at += 1 + usize::from(only_text.is_some());
     }
     lines
 }
 
-fn prune(nodes: &[Node], style: Style) -> Vec<&Node> {
-    let mut kept: Vec<&Node> = Vec::with_capacity(nodes.len());
+/// The nodes that stay, each with the number of its ancestors that do.
+fn prune(nodes: &[Node], style: Style) -> Vec<(usize, &Node)> {
+    let (mut stays, mut next_kept) = (vec![false; nodes.len()], None::<&Node>);
     // Backwards, so that a container knows whether anything in it stayed.
     for (at, node) in nodes.iter().enumerate().rev() {
-        let has_children = kept.last().is_some_and(|next| next.depth > node.depth)
+        let has_children = next_kept.is_some_and(|next| next.depth > node.depth)
             && nodes.get(at + 1).is_some_and(|next| next.depth > node.depth);
-        let keep = if style.interactive || node.reference.is_some() {
-            node.reference.is_some()
+        // The line under a modal, and a note on the page as a whole, have a state or a value and no name.
+        let is_about_the_page = matches!(&*node.role, "separator" | "note")
+            && node.depth == 0
+            && (node.states.len() + node.value.len()) > 0;
+        let keep = if style.interactive || node.reference.is_some() || is_about_the_page {
+            node.reference.is_some() || is_about_the_page
         } else if node.role == "text" {
             let neighbours = [at.checked_sub(1), Some(at + 1)].into_iter().flatten().filter_map(|near| nodes.get(near));
             !neighbours.into_iter().any(|near| labels(node, near))
@@ -38,13 +40,20 @@ fn prune(nodes: &[Node], style: Style) -> Vec<&Node> {
             has_children
                 || !node.name.is_empty()
                 || !node.value.is_empty()
-                || matches!(&*node.role, "cell" | "gridcell" | "option")
+                || matches!(&*node.role, "cell" | "gridcell" | "columnheader" | "rowheader" | "option")
         };
         if keep {
-            kept.push(node);
+            (stays[at], next_kept) = (true, Some(node));
         }
     }
-    kept.reverse();
+    let (mut kept, mut ancestors) = (Vec::new(), Vec::new());
+    for (node, stays) in nodes.iter().zip(stays) {
+        ancestors.truncate(ancestors.partition_point(|depth| *depth < node.depth));
+        if stays {
+            kept.push((ancestors.len(), node));
+            ancestors.push(node.depth);
+        }
+    }
     kept
 }
 
@@ -60,7 +69,7 @@ fn describe(node: &Node, value: &str, style: Style, has_children: bool) -> Strin
     if !node.name.is_empty() {
         let _ = write!(text, " {}", quoted(&node.name));
     }
-    text += &node.states;
+    text += &unforged(&node.states);
     if let Some(reference) = node.reference {
         let _ = write!(text, " [ref=e{reference}]");
     }
@@ -79,7 +88,11 @@ fn describe(node: &Node, value: &str, style: Style, has_children: bool) -> Strin
 
 /// A page's words must not pass for a line or a ref of the snapshot.
 fn quoted(text: &str) -> String {
-    serde_json::Value::from(text).to_string().replace("[ref=", "[ref\\u003d")
+    unforged(&serde_json::Value::from(text).to_string())
+}
+
+fn unforged(text: &str) -> String {
+    text.replace("[ref=", "[ref\\u003d")
 }
 
 #[cfg(test)]

@@ -4,14 +4,11 @@ use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use tokio::time::timeout_at;
 
 use crate::base::error::{Code, Result};
 use crate::base::geometry::Rect;
-use crate::driver::state::TabState;
 use crate::element::locate::{Purpose, Target, locate};
 use crate::page::context::Context;
-use crate::page::settle::Followed;
 use crate::page::views::{Base, Line, Style, View};
 use crate::recipes::seeing::snapshot::tree::{self, Marks, walk_page};
 use crate::recipes::seeing::snapshot::{budget, diff, render};
@@ -140,16 +137,10 @@ async fn page_snapshot(cx: &Context, style: Style, max_tokens: usize, full: bool
     })
 }
 
-/// What the call set off. With `with_changes`, and where the reader holds a snapshot, also what changed since that.
-pub async fn followed(cx: &Context, with_changes: bool) -> Followed {
-    let mut followed = cx.followed();
-    let is_due = with_changes && !cx.page().look(TabState::leaving);
-    if let Some(base) = is_due.then(|| with_view(cx, |view| view.base.clone())).flatten() {
-        // The action has happened, so a snapshot that fails must not fail it.
-        let taken = timeout_at(cx.deadline(), page_snapshot(cx, base.style, base.max_tokens, false)).await;
-        followed.changes = taken.ok().and_then(Result::ok).map(|taken| taken.snapshot);
-    }
-    followed
+/// What changed since the reader's last snapshot, where they hold one.
+pub async fn changes(cx: &Context) -> Result<Option<String>> {
+    let Some(base) = with_view(cx, |view| view.base.clone()) else { return Ok(None) };
+    Ok(Some(page_snapshot(cx, base.style, base.max_tokens, false).await?.snapshot))
 }
 
 pub async fn find(cx: &Context, find: Find) -> Result<Hits> {
@@ -161,8 +152,9 @@ pub async fn find(cx: &Context, find: Find) -> Result<Hits> {
     }
     let marks = Marks::Query(target.query(Purpose::Any)?);
     let nodes = cx.across_navigation(|| walk_page(cx, None, &marks, false)).await?;
-    let (count, limit) = (nodes.iter().filter(|node| node.marked).count(), find.limit.unwrap_or(20));
-    let lines = render::lines(&tree::marked_in_context(nodes, limit), Style::default());
+    let (count, limit) = (nodes.iter().filter(|node| node.rank.is_some()).count(), find.limit.unwrap_or(20));
+    let groups = tree::marked_in_context(&nodes, limit);
+    let lines: Vec<_> = groups.iter().flat_map(|group| render::lines(group, Style::default())).collect();
     let (mut snapshot, rest) = budget::take(&lines, 0, 4 * DEFAULT_MAX_TOKENS);
     if count == 0 {
         snapshot = format!("(nothing matches {})", target.describe());
@@ -172,8 +164,8 @@ pub async fn find(cx: &Context, find: Find) -> Result<Hits> {
     Ok(Hits { snapshot, count, truncated: count > limit || rest.is_some() })
 }
 
-/// Each ref with its place in the viewport.
+/// Each ref that is in sight, with its place in the viewport.
 pub async fn ref_boxes(cx: &Context) -> Result<Vec<(u64, Rect)>> {
-    let nodes = walk_page(cx, None, &Marks::None, true).await?;
+    let nodes = walk_page(cx, None, &Marks::InSight, true).await?;
     Ok(nodes.into_iter().filter_map(|node| node.reference.zip(node.rect)).collect())
 }

@@ -12,6 +12,10 @@ use crate::driver::traits::Hidden;
 use crate::page::context::Context;
 use crate::page::functions::PageFn;
 use crate::page::refs::{Element, Handle};
+use crate::page::terms::Pressable;
+
+/// From this rank of `js/element/locate.js` on, only a part of an element's text fits.
+const PARTIAL_MATCH: u32 = 3;
 
 #[derive(Clone, Debug, Default)]
 pub struct Node {
@@ -22,7 +26,8 @@ pub struct Node {
     pub states: String,
     pub value: String,
     pub rect: Option<Rect>,
-    pub marked: bool,
+    /// How well it fits what was asked for, where it does. Lower is better.
+    pub rank: Option<u32>,
 }
 
 /// Which elements the walk should point out.
@@ -30,11 +35,24 @@ pub enum Marks {
     None,
     Element(Element),
     Query(Value),
+    /// None, and only what is neither covered nor cut off gets its box.
+    InSight,
 }
 
 /// The `Row` of `js/element/walk.js`.
 #[derive(Deserialize)]
-struct Row(usize, String, String, u64, String, String, Option<[f64; 4]>, bool);
+struct Row(
+    usize,
+    String,
+    String,
+    u64,
+    String,
+    String,
+    Option<[f64; 4]>,
+    u32,
+    #[serde(default)] String,
+    #[serde(default)] bool,
+);
 
 #[derive(Deserialize)]
 struct Walked {
@@ -64,6 +82,7 @@ async fn walk_frame(cx: &Context, frame: &Frame, marks: &Marks, boxes: bool) -> 
     match marks {
         Marks::Element(element) if element.frame.key == frame.key => args["marked"] = json!([element.handle]),
         Marks::Query(query) => args["query"] = query.clone(),
+        Marks::InSight => args["boxes"] = "inSight".into(),
         _ => {}
     }
     cx.link_children(frame).await?;
@@ -82,10 +101,31 @@ async fn walk_frame(cx: &Context, frame: &Frame, marks: &Marks, boxes: bool) -> 
 fn graft(cx: &Context, key: &str, walked: &mut HashMap<String, (&Frame, Walked)>, under: &Node, nodes: &mut Vec<Node>) {
     let Some((frame, Walked { epoch, rows, cut, .. })) = walked.remove(key) else { return };
     let origin = under.rect.unwrap_or_default();
-    for Row(depth, role, name, id, states, value, rect, marked) in rows {
+    for Row(depth, role, name, id, mut states, value, rect, marked, hint, presses) in rows {
+        if !hint.is_empty() {
+            states += &format!(" [hint: {}]", hint.replace(['[', ']'], ""));
+        }
+        if presses
+            && cx.guard().needs_force(&Pressable {
+                is_button_like: true,
+                labels: vec![name.clone()],
+                ..Pressable::default()
+            })
+        {
+            states += " [needs force]";
+        }
         let reference = (id != 0).then(|| cx.page().memory.refs.lock().unwrap().number(frame, Handle { id, epoch }));
         let rect = rect.map(|[x, y, width, height]| Rect { x: origin.x + x, y: origin.y + y, width, height });
-        let mut node = Node { depth: under.depth + depth, role, name, reference, states, value, rect, marked };
+        let mut node = Node {
+            depth: under.depth + depth,
+            role,
+            name,
+            reference,
+            states,
+            value,
+            rect,
+            rank: marked.checked_sub(1),
+        };
         if node.role != "iframe" {
             nodes.push(node);
             continue;
@@ -119,27 +159,36 @@ pub fn subtree_end(nodes: &[Node], at: usize) -> usize {
 }
 
 pub fn marked_subtree(mut nodes: Vec<Node>) -> Vec<Node> {
-    let Some(at) = nodes.iter().position(|node| node.marked) else { return Vec::new() };
+    let Some(at) = nodes.iter().position(|node| node.rank.is_some()) else { return Vec::new() };
     let (end, top) = (subtree_end(&nodes, at), nodes[at].depth);
     nodes.drain(at..end).map(|node| Node { depth: node.depth - top, ..node }).collect()
 }
 
-/// The first hits, each under its ancestors and beside the rest of its row.
-pub fn marked_in_context(nodes: Vec<Node>, limit: usize) -> Vec<Node> {
+/// The best hits, in one group for each kind of match, so that an exact one is not lost among the partial ones.
+pub fn marked_in_context(nodes: &[Node], limit: usize) -> Vec<Vec<Node>> {
+    let mut ranks: Vec<_> = nodes.iter().filter_map(|node| node.rank).collect();
+    ranks.sort_unstable();
+    ranks.truncate(limit);
+    let (whole, partial) = ranks.split_at(ranks.partition_point(|rank| *rank < PARTIAL_MATCH));
+    [whole, partial].iter().map(|ranks| in_context(nodes, ranks)).collect()
+}
+
+/// The first hit of each of these ranks, under its ancestors and beside the rest of its row.
+fn in_context(nodes: &[Node], ranks: &[u32]) -> Vec<Node> {
     const SMALL_GROUP: usize = 24;
     let mut keep = vec![false; nodes.len()];
     let mut path: Vec<usize> = Vec::new();
-    let mut hits = 0;
+    let mut ranks = ranks.to_vec();
     for (at, node) in nodes.iter().enumerate() {
         path.retain(|outer| nodes[*outer].depth < node.depth);
         path.push(at);
-        if node.marked && hits < limit {
-            hits += 1;
+        if let Some(nth) = ranks.iter().position(|rank| Some(*rank) == node.rank) {
+            ranks.swap_remove(nth);
             path.iter().for_each(|outer| keep[*outer] = true);
             let row = path.iter().rfind(|outer| matches!(&*nodes[**outer].role, "row" | "listitem" | "paragraph"));
-            let from = *row.filter(|row| subtree_end(&nodes, **row) - **row <= SMALL_GROUP).unwrap_or(&at);
-            keep[from..subtree_end(&nodes, from).min(from + SMALL_GROUP)].fill(true);
+            let from = *row.filter(|row| subtree_end(nodes, **row) - **row <= SMALL_GROUP).unwrap_or(&at);
+            keep[from..subtree_end(nodes, from).min(from + SMALL_GROUP)].fill(true);
         }
     }
-    nodes.into_iter().zip(keep).filter_map(|(node, kept)| kept.then_some(node)).collect()
+    nodes.iter().zip(keep).filter(|(_, kept)| *kept).map(|(node, _)| node.clone()).collect()
 }

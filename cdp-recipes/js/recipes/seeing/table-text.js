@@ -1,0 +1,95 @@
+// Tables for `read`: one line for each row, and one field for each column, whatever is merged or empty.
+
+import { tidy } from '../../base/dom.js';
+import { valueOf } from '../../base/names.js';
+import { CHECKABLE_ROLES, checkedOf, roleOf } from '../../base/roles.js';
+import { cleanHtml, escapeHtml, textOf } from '../../element/content.js';
+import { gridOf, isTable } from '../../element/tables.js';
+
+/** What a control in a cell holds, or what an icon there stands for. @param {Element} el */
+function shownValue(el) {
+  if (CHECKABLE_ROLES.has(roleOf(el)) && !tidy(el.textContent)) return checkedOf(el) === true ? '[x]' : '[ ]';
+  if (!el.matches('input,select,textarea,progress,meter')) return undefined;
+  return roleOf(el) === 'button' ? /** @type {HTMLInputElement} */ (el).value : valueOf(el, roleOf(el));
+}
+
+/** @param {Element | undefined} cell */
+function cellText(cell) {
+  if (!cell) return '';
+  const icon = () => cell.querySelector('img[alt]:not([alt=""]),[aria-label]');
+  const text = tidy(textOf(cell, { override: shownValue }));
+  return text || tidy(icon()?.getAttribute('alt') ?? icon()?.getAttribute('aria-label'));
+}
+
+/** Null for anything else, and for a table that only lays out a page. @param {Element} el */
+function dataOf(el) {
+  if (!isTable(el) || el.querySelector('table')) return null;
+  if (el.localName === 'table' && !el.querySelector('th') && el.querySelector('p,pre,ul,ol,h1,h2,h3')) return null;
+  const rows = gridOf(el).rows.filter((row) => row.some(Boolean));
+  if (!rows.length) return null;
+  /** @param {(Element | undefined)[]} row */
+  const isHeader = (row) =>
+    row.some((cell) => cell?.matches('th,thead td,[role=columnheader]')) &&
+    row.every(
+      (cell, at) =>
+        !cell || cell.matches('thead *,[role=columnheader],th:not([scope=row])') || (!at && !cellText(cell)),
+    );
+  const headerRows =
+    rows
+      .slice(0, -1)
+      .concat([[]])
+      .findIndex((row) => !isHeader(row)) || Number(isHeader(rows[0]));
+  // "Price" over "Net" and "Gross" makes "Price Net" and "Price Gross".
+  const headers = rows[0].map((_, at) =>
+    tidy([...new Set(rows.slice(0, headerRows).map((row) => row[at]))].map(cellText).join(' ')),
+  );
+  const total = Number(el.getAttribute('aria-rowcount'));
+  const lacksRows = total < 0 || total > rows.length + 1;
+  return {
+    caption: tidy(el.querySelector(':scope > caption')?.textContent),
+    headers: headerRows ? headers : [],
+    // A heading across the whole table is no value of any column.
+    rows: rows
+      .slice(headerRows)
+      .map((row) => (new Set(row).size === 1 ? row.map((cell, at) => (at ? undefined : cell)) : row)),
+    note: lacksRows
+      ? `(Only ${rows.length} of ${total < 0 ? 'its' : total} rows are drawn. Scroll or page on for more.)`
+      : '',
+  };
+}
+
+/** With tabs between the columns. @type {import('../../element/content.js').Override} */
+export function tableAsText(el) {
+  // One row that is read by itself.
+  if (el instanceof HTMLTableRowElement && !el.querySelector('table,p,pre'))
+    return [...el.cells].map(cellText).join('\t');
+  const table = dataOf(el);
+  if (!table) return undefined;
+  const rows = table.rows.map((row) => row.map(cellText).join('\t'));
+  return [table.caption || [], table.headers.length ? table.headers.join('\t') : [], rows, table.note || []]
+    .flat()
+    .join('\n');
+}
+
+/** With one row of headers and no merged cell, which is all that Markdown has.
+ * @type {import('../../element/content.js').Override} */
+export function tableAsHtml(el) {
+  const table = dataOf(el);
+  if (!table) return undefined;
+  /** @param {Element | undefined} cell */
+  const cellHtml = (cell) => {
+    const html = cell?.querySelector('a[href]')
+      ? cleanHtml(cell, '', (part) => shownValue(part) && escapeHtml(shownValue(part) ?? ''))
+      : escapeHtml(cellText(cell));
+    return `<td>${html
+      .replace(/<\/?(t[dh]|div|p|br|pre|[uo]l|li|h\d)>/g, ' ')
+      .replace(/\s+/g, ' ')
+      .trim()}</td>`;
+  };
+  /** @param {string} text */
+  const paragraph = (text) => text && `<p>${escapeHtml(text)}</p>`;
+  const headers = table.headers.length ? table.headers : table.rows[0].map(() => '');
+  const head = headers.map((header) => `<th>${escapeHtml(header)}</th>`).join('');
+  const body = table.rows.map((row) => `<tr>${row.map(cellHtml).join('')}</tr>`).join('');
+  return `${paragraph(table.caption)}<table><thead><tr>${head}</tr></thead><tbody>${body}</tbody></table>${paragraph(table.note)}`;
+}

@@ -1,0 +1,116 @@
+//! Sets a read-only date field through the calendar that it opens.
+
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use regex::Regex;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use tokio::time::Instant;
+
+use crate::base::error::{Code, Result};
+use crate::base::evidence::Evidence;
+use crate::element::field::{Field, Kind, ReadBack, read_field};
+use crate::page::context::Context;
+use crate::page::functions::PageFn;
+use crate::page::refs::{Element, Handle};
+use crate::recipes::input::click::click_element;
+use crate::recipes::input::press::press_chord;
+use crate::recipes::input::select::choose;
+use crate::recipes::input::typing::{Entry, enter};
+
+/// For the calendar to open, and to turn a page.
+const PATIENCE: Duration = Duration::from_secs(1);
+
+#[derive(Clone, Copy, Serialize)]
+pub struct Date {
+    year: u32,
+    month: u32,
+    day: u32,
+}
+
+impl Date {
+    /// Only as 2030-12-31, since 01/02 is two different days.
+    pub fn parse(text: &str) -> Option<Self> {
+        static ISO: LazyLock<Regex> = LazyLock::new(|| {
+            Regex::new(r"^([0-9]{4})-(0[1-9]|1[0-2])-(0[1-9]|[12][0-9]|3[01])$").expect("it is fixed")
+        });
+        let [year, month, day] = ISO.captures(text.trim())?.extract().1.map(|part| part.parse().unwrap_or_default());
+        Some(Self { year, month, day })
+    }
+
+    /// In any order, and with the month as a number or as a word.
+    fn is_shown_by(self, text: &str) -> bool {
+        let mut numbers: Vec<u32> = text.split(|ch: char| !ch.is_ascii_digit()).flat_map(str::parse).collect();
+        let mut take = |wanted: u32| numbers.iter().position(|number| *number == wanted).map(|at| numbers.remove(at));
+        let (year, day) = (take(self.year).or_else(|| take(self.year % 100)), take(self.day));
+        year.and(day).is_some() && (take(self.month).is_some() || text.contains(char::is_alphabetic))
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Step {
+    /// None where the calendar has no way to go on.
+    handle: Option<Handle>,
+    /// The month that it shows.
+    shown: i64,
+    #[serde(default)]
+    is_day: bool,
+    /// For its year field, which is a list or a text field.
+    value: Option<String>,
+    #[serde(default)]
+    is_list: bool,
+}
+
+/// None where the field opens no calendar.
+pub async fn pick_date(cx: &Context, field: &Field, date: Date) -> Result<Option<ReadBack>> {
+    let frame = &field.element.frame;
+    let mut args = json!(date);
+    args["handle"] = json!(field.element.handle);
+    click_element(cx, &field.element).await?;
+    let (mut last_shown, mut since) = (None, Instant::now());
+    let stuck = || {
+        let error = Code::NotEditable.error(format!("The calendar of {} does not go to that date.", field.label));
+        error.with_hint("It may allow only some dates. It is open now: take a snapshot, and click in it.")
+    };
+    loop {
+        let step: Option<Step> = cx.js(frame, PageFn::NextInCalendar, args.clone()).await?;
+        let Some(step) = step.filter(|step| Some(step.shown) != last_shown) else {
+            if since.elapsed() > PATIENCE {
+                return last_shown.map_or(Ok(None), |_| Err(stuck()));
+            }
+            cx.next_change().await;
+            continue;
+        };
+        let element = Element { frame: frame.clone(), handle: step.handle.ok_or_else(stuck)? };
+        match step.value {
+            Some(year) if step.is_list => drop(choose(cx, &field.part(element, Kind::Select), &[year], None).await?),
+            Some(year) => {
+                enter(cx, &field.part(element, Kind::Line), Entry::replacing(&year)).await?;
+                press_chord(cx, frame, "Tab").await?;
+            }
+            None => click_element(cx, &element).await?,
+        }
+        if step.is_day {
+            let content = read_field(cx, field).await?;
+            return Ok(Some(ReadBack::of(
+                &content,
+                Evidence::by("the field's date", date.is_shown_by(&content.value)),
+            )));
+        }
+        (last_shown, since) = (Some(step.shown), Instant::now());
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Date;
+
+    #[test]
+    fn a_date_is_known_in_the_fields_own_form() {
+        let date = Date::parse("2031-03-09").unwrap();
+        assert!(["03/09/2031", "9.3.31", "March 9, 2031 12:00"].iter().all(|text| date.is_shown_by(text)));
+        assert!(!["", "2031-03-10", "2031-04-09", "March 9, 2030"].iter().any(|text| date.is_shown_by(text)));
+    }
+}
