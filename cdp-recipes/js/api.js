@@ -115,7 +115,10 @@ const FUNCTIONS = {
   /** @param {{afterInput: boolean, isNew?: boolean, field?: Handle, timersMs?: number}} request */
   async settle({ afterInput, isNew, field, timersMs }) {
     let quiet = await settle(afterInput);
-    if (timersMs && (await awaitTimers(timersMs))) quiet = await settle(false);
+    // A tray is often taken away by a timer that is as long as its way out.
+    const hasSlid = afterInput && (await awaitTransitions(true));
+    const longestMs = hasSlid ? ANSWER_TIMER_MS : timersMs;
+    if ((longestMs && (await awaitTimers(longestMs))) || hasSlid) quiet = await settle(false);
     if (afterInput) cancelCaretScroll();
     if (isNew) reportStandingMessages();
     const pending = isTimerPending(ANSWER_TIMER_MS);

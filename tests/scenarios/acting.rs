@@ -131,12 +131,12 @@ async fn in_fields(rig: &Rig) {
     assert!(!["hunter2", "4242"].iter().any(|secret| shown.contains(secret)), "{shown}");
     let fill =
         async |id: &str, value: &str| rig.ok("fill", json!({ "selector": format!("#{id}"), "value": value })).await;
-    for (id, value, kept) in
-        [("short", "abcdefgh", "abcde"), ("masked", "5551234", "555-1234"), ("plain", "a\nb", "a b")]
-    {
+    for (id, value, kept) in [("short", "abcdefgh", "abcde"), ("plain", "a\nb", "a b")] {
         let filled = fill(id, value).await;
         assert_eq!((&filled["verified"], &filled["value"]), (&json!(false), &json!(kept)));
     }
+    let formatted = fill("masked", "5551234").await;
+    assert_eq!((&formatted["verified"], &formatted["value"]), (&json!(true), &json!("555-1234")));
     let asks_the_server = "plain.addEventListener('input', async () => (plain.value = await (await fetch('/slow?ms=100')).text()), { once: true })";
     rig.page("fields", asks_the_server).await;
     let corrected = fill("plain", "quick").await;

@@ -5,6 +5,7 @@ mod browser;
 mod cable;
 mod firefox;
 pub mod patience;
+pub mod pdf;
 pub mod pool;
 mod rig;
 pub mod soak;

@@ -250,6 +250,24 @@ impl Rig {
         self.browser.cdp.eval_in(part, code).await
     }
 
+    /// What a fixture's `truth()` says.
+    pub async fn truth(&self, part: &str) -> Value {
+        self.page(part, "truth()").await
+    }
+
+    pub async fn fill(&self, label: &str, value: &str) -> Value {
+        self.ok("fill", json!({ "text": label, "value": value })).await
+    }
+
+    pub async fn select(&self, label: &str, value: impl Into<Value>) -> Value {
+        self.ok("select", json!({ "text": label, "value": value.into() })).await
+    }
+
+    pub async fn read(&self, request: Value) -> String {
+        let reply = self.ok("read", request).await;
+        ["text", "markdown", "html"].iter().find_map(|key| reply[key].as_str()).unwrap().to_owned()
+    }
+
     pub async fn picture(&self, request: Value) -> image::RgbImage {
         use base64::Engine;
         let shot = self.ok("screenshot", request).await;

@@ -19,14 +19,13 @@ import { imageOf, outlinePoints } from '../base/shapes.js';
 import { stopWatchingInput, watchInput } from '../page/arrival.js';
 import { frameHeldBy, frameOwner, frameTransform } from '../page/frames.js';
 import { nextFrame } from '../page/pace.js';
-import { noteBox } from '../page/positions.js';
+import { MOVING_PROPERTY, noteBox } from '../page/positions.js';
 import { hintFor } from './hints.js';
 import { dropDownOf, resolve } from './locate.js';
 import { handleOf } from '../page/identity.js';
 
 /** @typedef {import('../page/frames.js').Point} Point @typedef {import('./locate.js').Handle} Handle */
 
-const MOVING_PROPERTY = /^(transform|translate|scale|left|top|right|bottom|inset|margin|(max)?(width|height))/i;
 /** Shares of a box's width and height, the middle first. */
 const SPOTS = [
   [0.5, 0.5],

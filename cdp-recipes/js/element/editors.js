@@ -12,8 +12,8 @@ import { textOf } from './content.js';
 /** The root elements of CodeMirror 6 and 5, Ace and Monaco, and the field of each that takes the keys. */
 const CODE_EDITORS = '.cm-editor,.CodeMirror,.ace_editor,.monaco-editor[role=code]';
 const CODE_EDITOR_INPUTS = '.cm-content,.CodeMirror textarea,.ace_text-input,.native-edit-context,.inputarea';
-/** Where those that have a hidden field draw their lines, and the numbers beside them. */
-const DRAWN_LINES = '.CodeMirror-code,.ace_text-layer,.view-lines';
+/** Where those that have a hidden field draw their lines, as the terminal xterm.js does, and the numbers beside them. */
+const DRAWN_LINES = '.CodeMirror-code,.ace_text-layer,.view-lines,.xterm-rows[aria-hidden]';
 const GUTTERS = '.CodeMirror-gutter-wrapper,.ace_gutter,.cm-gutters';
 const SCROLL_LIMIT_MS = 5000;
 /** An empty block of this height stands for lines that are not drawn. */
@@ -33,7 +33,8 @@ export const isEditorsDrawing = (el) =>
 
 /** Undefined for a field that draws its own. @param {Element} field */
 export function linesInView(field) {
-  const lines = codeEditorAround(field)?.querySelector(DRAWN_LINES)?.children;
+  const root = codeEditorAround(field) ?? (field.localName === 'textarea' ? field.closest('.xterm') : null);
+  const lines = root?.querySelector(DRAWN_LINES)?.children;
   const top = (/** @type {Element} */ line) => line.getBoundingClientRect().top;
   const sorted = lines && [...lines].sort((one, other) => top(one) - top(other));
   return sorted
@@ -42,7 +43,8 @@ export function linesInView(field) {
         .replace(/[\u200b\n]/g, '')
         .replaceAll('\u00a0', ' '),
     )
-    .join('\n');
+    .join('\n')
+    .trimEnd();
 }
 
 /** @param {Element} el */

@@ -130,6 +130,14 @@ export function isPresented(el) {
 /** The closed list that holds a native option. @param {Element} el */
 export const dropDownOf = (el) => (el instanceof HTMLOptionElement && !isShown(el) ? el.closest('select') : null);
 
+/** A snapshot names a small clickable by its text, whatever its role. @param {Element} el */
+function shownName(el) {
+  const role = roleOf(el);
+  const name = nameOf(el, role);
+  const mayBeLeaf = !name && /^(menu|listitem|cell|gridcell|columnheader|img)$/.test(role);
+  return mayBeLeaf ? nameOf(el, role, true).replace(/^.{81,}$/, '') : name;
+}
+
 /** Every given part of the query must hold. Best first. @param {Query} query @returns {Hit[]} */
 export function search({ selector, text, href, role, name, field = false }) {
   if (!document.documentElement) return [];
@@ -148,7 +156,7 @@ export function search({ selector, text, href, role, name, field = false }) {
   }
   for (const hit of hits) {
     const { el } = hit;
-    if (name !== undefined) hit.rank += rankText(nameOf(el, roleOf(el)), tidy(name));
+    if (name !== undefined) hit.rank += rankText(shownName(el), tidy(name));
     if (href === undefined) continue;
     const addresses = [el.getAttribute('href') ?? '', el instanceof HTMLAnchorElement ? el.href : ''];
     hit.rank += Math.min(...addresses.map((address) => rankText(address, href)));

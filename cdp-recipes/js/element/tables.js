@@ -6,7 +6,7 @@ import { roleOf } from '../base/roles.js';
 /**
  * @typedef {object} Grid
  * @property {(Element | undefined)[][]} rows A merged cell stands in each place that it covers.
- * @property {Element[]} rowElements The first element of each row.
+ * @property {Element[][]} parts The elements of each row.
  */
 
 const TABLE_ROLES = /^(table|grid|treegrid)$/;
@@ -41,6 +41,16 @@ function rowsOf(table) {
   return [...Map.groupBy(rows, indexOf)].sort(([one], [other]) => one - other).map(([, parts]) => parts);
 }
 
+/** Whether its elements' order would put a value under the wrong header. @param {Element} el */
+export function isIrregular(el) {
+  if (!isTable(el)) return false;
+  const index = el.querySelector('[aria-rowindex]')?.getAttribute('aria-rowindex');
+  return (
+    el.querySelector('[rowspan]') !== null ||
+    (!!index && el.querySelectorAll(`[role=row][aria-rowindex="${CSS.escape(index)}"]`).length > 1)
+  );
+}
+
 /** @param {Element} table @returns {Grid} */
 export function gridOf(table) {
   const parts = rowsOf(table);
@@ -48,7 +58,7 @@ export function gridOf(table) {
   const rows = parts.map(() => []);
   parts.forEach((rowParts, top) => {
     let next = 0;
-    for (const cell of rowParts.flatMap((row) => partsOf(row, isCell, isRow))) {
+    for (const cell of rowParts.flatMap((row) => partsOf(row, isCell, (el) => isRow(el) || isCell(el)))) {
       if (styleOf(cell).display === 'none') continue;
       while (rows[top][next]) next++;
       const left = Math.min(Number(cell.getAttribute('aria-colindex')) || next + 1, MAX_COLUMNS) - 1;
@@ -63,5 +73,5 @@ export function gridOf(table) {
   // A column in which no cell begins is only the far end of a span, or is not drawn.
   const width = rows.reduce((most, row) => Math.max(most, row.length), 0);
   const used = [...Array(width).keys()].filter((at) => rows.some((row) => row[at] && row[at] !== row[at - 1]));
-  return { rows: rows.map((row) => used.map((at) => row[at])), rowElements: parts.map(([first]) => first) };
+  return { rows: rows.map((row) => used.map((at) => row[at])), parts };
 }

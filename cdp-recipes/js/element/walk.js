@@ -7,7 +7,6 @@ import {
   eachChild,
   focusedElement,
   isWithin,
-  parentOf,
   isScrollable,
   isShown,
   labelsOf,
@@ -29,7 +28,7 @@ import { frontModal, isOnTop } from './modal.js';
 import { holdsItems, invitesPointer, isListening } from './pointer.js';
 import { isInSight, selectionIn } from './sight.js';
 import { isPopupRow, popupOf } from './suggestions.js';
-import { gridOf, spanOf } from './tables.js';
+import { gridOf, isIrregular, spanOf } from './tables.js';
 
 /**
  * @typedef {[depth: number, role: string, name: string, id: number, states: string, value: string,
@@ -52,7 +51,6 @@ const PHRASE_TAGS = words('span code em strong b i');
 const SHOWS_OTHER_CHILDREN = words('slot details');
 const WRAPPED_ROLES = words('combobox textbox searchbox slider spinbutton');
 const MAX_WRAPPED = 12;
-const NAMELESS_FIELD = /^(textbox|searchbox|combobox|spinbutton)$/;
 
 /** A hidden checkbox, radio or file input is worked through its label. @param {Element} el */
 function hiddenControlOf(el) {
@@ -78,8 +76,10 @@ class Walk {
     /** @type {[from: number, to: number][]} The rows of the modal, and of what lies over it. */
     this.front = [];
     this.isInFront = false;
-    /** @type {Map<Element, (Element | undefined)[]>} The places of each row of a table that has merged rows. */
+    /** @type {Map<Element, [cell: Element | undefined, isOwn: boolean][]>} The cells of each row of an irregular table. */
     this.places = new Map();
+    /** @type {Set<Element>} The parts of such rows whose cells have gone to the first part. */
+    this.joined = new Set();
     this.keepsLines = false;
     this.hasCodeEditor = hasCodeEditor();
     this.marked = marked;
@@ -117,7 +117,7 @@ class Walk {
   children(el, at, visible) {
     const hasText = visible && !at.muted;
     // Most elements hold text alone, which can be read without an object for each of its nodes.
-    if (!el.firstElementChild && !shadowOf(el) && !SHOWS_OTHER_CHILDREN.has(el.localName)) {
+    if (!el.firstElementChild && !this.places.has(el) && !shadowOf(el) && !SHOWS_OTHER_CHILDREN.has(el.localName)) {
       if (hasText) this.addText(el, el.textContent ?? '');
       return;
     }
@@ -127,8 +127,8 @@ class Walk {
     }
     this.nesting++;
     const places = this.places.get(el);
-    for (const cell of new Set(places)) {
-      if (cell && parentOf(cell) === el) this.element(cell, at);
+    for (const [cell, isOwn] of places ?? []) {
+      if (cell && isOwn) this.element(cell, at);
       // A cell of an earlier row reaches down here, and without it the rest would move a column.
       else this.plain(at.depth, 'cell', clip(tidy(cell?.textContent), 80), cell ? ' [merged]' : '');
     }
@@ -139,6 +139,19 @@ class Walk {
       });
     }
     this.nesting--;
+  }
+
+  /** @param {Element} table */
+  arrange(table) {
+    const { rows, parts } = gridOf(table);
+    parts.forEach(([first, ...others], nth) => {
+      const cells = rows[nth].filter((cell, at) => !cell || cell !== rows[nth][at - 1]);
+      this.places.set(
+        first,
+        cells.map((cell) => [cell, !!cell && parts[nth].some((part) => isWithin(cell, part))]),
+      );
+      for (const part of others) this.joined.add(part);
+    });
   }
 
   /** Notes which rows an element gives that lies in front while a modal is open. @param {Element} el @param {Position} at */
@@ -176,12 +189,10 @@ class Walk {
     const marked = this.marked.has(el);
     const isBare = PHRASE_TAGS.has(tag) && !marked && el.getAttributeNames().every((name) => name === 'class');
     if (display === 'none' || (!isBare && el.hasAttributes() && !marked && this.hides(el))) return;
+    if (this.joined.has(el)) return;
     if (this.liesInFront(el, style)) return this.inFront(el, at);
     if (el === this.popup) at = { ...at, inPopup: true };
-    if (tag === 'table' && el.querySelector('[rowspan]')) {
-      const { rows, rowElements } = gridOf(el);
-      rowElements.forEach((row, nth) => this.places.set(row, rows[nth]));
-    }
+    if (!isBare && isIrregular(el)) this.arrange(el);
     const visible = style.visibility === 'visible';
     const cursor = style.cursor;
     const flows = (display === 'inline' || display === 'contents') && tag !== 'br';
@@ -206,8 +217,12 @@ class Walk {
     if (this.rows.length - first > MAX_WRAPPED) return;
     const inside = this.rows.slice(first + 1);
     const isDecoration = (/** @type {Row} */ row) => row[1] === 'text' && !/[\p{L}\p{N}]/u.test(row[5]);
+    const name = this.rows[first][2];
+    /** @param {Row} row */
+    const isWrapped = (row) =>
+      name ? meant.length === 1 && row[2] === name && WIDGET_ROLES.has(row[1]) : WRAPPED_ROLES.has(row[1]);
     const meant = inside.filter((row) => !isDecoration(row));
-    if (!meant.length || !meant.every((row) => WRAPPED_ROLES.has(row[1]))) return;
+    if (!meant.length || !meant.every(isWrapped)) return;
     const [line] = this.rows.splice(first, 1);
     for (const row of inside) row[0]--;
     this.sightings.splice(
@@ -283,7 +298,9 @@ class Walk {
     ];
     if (isWidget || clickable) {
       const isNameless =
-        !/[\p{L}\p{N}]/u.test(name) && (NAMELESS_FIELD.test(role) || !/[\p{L}\p{N}]/u.test(el.textContent ?? ''));
+        (isWidget || /^(generic|img|menu)$/.test(role)) &&
+        !/[\p{L}\p{N}]/u.test(name) &&
+        (el.matches('input,textarea,select,[contenteditable]') || !/[\p{L}\p{N}]/u.test(el.textContent ?? ''));
       const [hint, presses] = [isNameless ? hintFor(el) : '', name !== '' && actsAsButton(el, role, name)];
       if (hint || presses) line.push(hint, presses);
     }
@@ -303,11 +320,11 @@ class Walk {
       isEditingHost(el) ||
       (el.localName === 'svg' && !el.querySelector('text'));
     const inControl = at.inControl || (isWidget && role !== 'listbox') || (clickable && isLeaf);
-    const mayWrap = role === 'generic' && !name && !marked && !scrolls && !el.hasAttribute('draggable');
+    const mayWrap = role === 'generic' && !marked && !scrolls && !el.hasAttribute('draggable');
     const wraps = mayWrap ? this.rows.length - 1 : undefined;
     return {
       depth: at.depth + 1,
-      muted: told || (at.muted && !isWidget),
+      muted: told || (at.muted && !hasRef),
       cursor,
       inControl,
       inPopup: at.inPopup,

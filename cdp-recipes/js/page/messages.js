@@ -1,12 +1,23 @@
 // What the page tells a person in answer to input: alerts, status lines, toasts, and fields that it finds wrong.
 // Each is reported as it appears, since it may be gone by the time of the reply, and so may the page.
 
-import { allElements, boxOf, clip, closestOf, isShown, referenced, styleOf, tidy } from '../base/dom.js';
+import {
+  allElements,
+  boxOf,
+  clip,
+  closestOf,
+  focusedElement,
+  isShown,
+  referenced,
+  styleOf,
+  tidy,
+} from '../base/dom.js';
 import { mainWorld, report } from '../base/driver.js';
 import { unclobbered } from '../base/forms.js';
 import { describe } from '../base/names.js';
 import { isSecret } from '../base/secrets.js';
 import { handleOf } from './identity.js';
+import { nextTask } from './pace.js';
 
 const LIVE = '[role=alert],[role=status],[aria-live=assertive],[aria-live=polite],output';
 /** Many pages state no role, and say it only in a class. */
@@ -51,7 +62,7 @@ function complaintAbout(field) {
 
 /** @param {Element} el */
 function isNotice(el) {
-  if (el.matches(LIVE)) return true;
+  if (el.matches(LIVE)) return !el.closest('a');
   // The same words also mark a wrong field's whole row, and the button that lists notifications.
   const isMarked = NOTICE_CLASS.test(el.getAttribute('class') ?? '') && !el.closest('a,button,[contenteditable],pre');
   return isMarked && !el.matches('input,select,textarea,label') && !el.querySelector('input,select,textarea');
@@ -119,9 +130,18 @@ export function noteMessages(records) {
   for (const el of candidates) if (el?.isConnected) lookAtMessage(el);
 }
 
-/** The browser's own bubble is in no snapshot. @param {Event} event */
-function onInvalid({ target }) {
-  if (target instanceof Element) tellMessage(target, 'invalid', complaintAbout(target));
+/** @type {Element[]} */
+const invalidFields = [];
+
+/** The browser's own bubble is in no snapshot. A script that only checks raises this event too, but moves no focus.
+ * @param {Event} event */
+async function onInvalid({ target }) {
+  if (!(target instanceof Element) || invalidFields.push(target) > 1) return;
+  await nextTask();
+  const fields = invalidFields.splice(0);
+  if (fields.some((field) => field === focusedElement() && field.matches(':invalid'))) {
+    for (const field of fields) tellMessage(field, 'invalid', complaintAbout(field));
+  }
 }
 
 /** What follows a dragged thing floats too. @param {Event} event */

@@ -1,5 +1,7 @@
 // Where each element was last seen, so that a click can tell whether it is at rest.
 
+export const MOVING_PROPERTY = /^(transform|translate|scale|left|top|right|bottom|inset|margin|(max)?(width|height))/i;
+
 /** @type {WeakMap<Element, {x: number, y: number, since: number, moved: boolean}>} */
 const lastSeen = new WeakMap();
 

@@ -1,8 +1,10 @@
 // Tells when the page has finished answering input.
 
+import { tidy } from '../base/dom.js';
 import { isUndrawn, mainWorld, pace } from '../base/driver.js';
 import { noteMessages } from './messages.js';
 import { nextFrame } from './pace.js';
+import { MOVING_PROPERTY } from './positions.js';
 import { noteTraces } from './traces.js';
 
 const SETTLE_LIMIT_MS = 400;
@@ -108,14 +110,25 @@ export async function awaitTimers(longestMs) {
   return waits;
 }
 
-/** Waits for what slides or fades, since a page often goes on when that ends. Gives whether anything did. */
-export async function awaitTransitions() {
-  const ending = () =>
-    document.getAnimations().some(({ playState, effect }) => {
-      return playState === 'running' && Number(effect?.getComputedTiming().endTime) <= ANSWER_TIMER_MS;
-    });
-  const [limit, waits] = [performance.now() + ANSWER_TIMER_MS, ending()];
-  while (ending() && performance.now() < limit) await nextFrame();
+/** A tray or a dialog, as against a switch or a ripple. @param {Animation} animation */
+function movesAPanel({ effect }) {
+  if (!(effect instanceof KeyframeEffect) || !effect.target || effect.pseudoElement) return false;
+  const moves = effect
+    .getKeyframes()
+    .some((frame) => Object.keys(frame).some((key) => key === 'opacity' || MOVING_PROPERTY.test(key)));
+  return moves && effect.target.clientWidth >= 100 && tidy(effect.target.textContent) !== '';
+}
+
+/** Waits for what slides or fades, since a page often goes on when that ends. Gives whether anything did.
+ * @param {boolean} [panelsOnly] */
+export async function awaitTransitions(panelsOnly = false) {
+  /** @param {Animation} animation */
+  const isEnding = (animation) =>
+    animation.playState === 'running' &&
+    Number(animation.effect?.getComputedTiming().endTime) <= ANSWER_TIMER_MS &&
+    (!panelsOnly || movesAPanel(animation));
+  const [limit, waits] = [performance.now() + ANSWER_TIMER_MS, document.getAnimations().some(isEnding)];
+  while (waits && document.getAnimations().some(isEnding) && performance.now() < limit) await nextFrame();
   return waits;
 }
 

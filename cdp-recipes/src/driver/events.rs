@@ -118,6 +118,11 @@ impl Frame {
         Self { key, parent, url, origin, document, failed: false }
     }
 
+    /// Chromium draws a PDF in a frame of this extension, under a frame that has the PDF's own address.
+    pub(crate) fn is_pdf_viewer(&self) -> bool {
+        self.url.starts_with("chrome-extension://mhjfbmdgcfjbbpaeojofohoefgiehjai/")
+    }
+
     /// The address whose cookies it has. A blank document has its creator's.
     pub(crate) fn web_address(&self) -> &str {
         self.origin.as_ref().filter(|_| !self.url.starts_with("http")).unwrap_or(&self.url)

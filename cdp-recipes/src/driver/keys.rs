@@ -57,6 +57,8 @@ pub struct Stroke {
     pub modifiers: Modifiers,
     /// On macOS the system, not the browser, turns shortcuts into editing commands.
     pub command: Option<&'static str>,
+    /// It only goes down (true), or only comes up.
+    pub only: Option<bool>,
 }
 
 impl Stroke {
@@ -114,6 +116,17 @@ impl Stroke {
         Some(Self { key: known.key.into(), code: known.code, key_code: known.key_code, text, ..Self::default() })
     }
 
+    /// Some pages look at a field only when a key goes down or comes up. So a text that was put in at once is followed
+    /// by what an input method sends: a key of no name going down, and the last character's coming up.
+    pub fn after_text(text: &str) -> [Self; 2] {
+        let unnamed = Self { key: "Unidentified".into(), key_code: 229, ..Self::default() };
+        let last = text.chars().last().filter(char::is_ascii_alphanumeric).and_then(|ch| Self::of_key(&ch.to_string()));
+        [
+            Self { only: Some(true), ..unnamed.clone() },
+            Self { only: Some(false), text: None, ..last.unwrap_or(unnamed) },
+        ]
+    }
+
     /// What the browser would do with the system's clipboard for this chord.
     pub fn clipboard_command(&self) -> Option<&'static str> {
         let Modifiers { ctrl, meta, shift, .. } = self.modifiers;
@@ -140,7 +153,8 @@ impl Stroke {
     /// Each key in the order in which it goes down (true) and up.
     pub fn downs_and_ups(&self) -> Vec<(Stroke, bool)> {
         let keys = [self.modifier_keys(), vec![self.clone()]].concat();
-        keys.iter().map(|key| (key.clone(), true)).chain(keys.iter().rev().map(|key| (key.clone(), false))).collect()
+        let steps = keys.iter().map(|key| (key.clone(), true)).chain(keys.iter().rev().map(|key| (key.clone(), false)));
+        steps.filter(|(key, down)| key.only.is_none_or(|only| only == *down)).collect()
     }
 
     /// What is still held once this key is up.

@@ -60,12 +60,13 @@ impl Context {
     }
 
     async fn text_and_key(&self, frame: &Frame, text: &str) -> Result<()> {
-        let (start, last) = match text.strip_suffix(|ch: char| ch.is_ascii_alphanumeric()) {
-            Some(start) => (start, &text[start.len()..]),
-            None => (text, "Shift"),
-        };
-        self.text(frame, start).await?;
-        self.keys(frame, Stroke::of_key(last).as_slice()).await
+        let strokes = Stroke::after_text(text);
+        if self.driver().route() == Route::ToTab {
+            return tokio::try_join!(biased; self.text(frame, text), self.driver().keys(frame, &strokes)).map(drop);
+        }
+        self.text(frame, text).await?;
+        // WebDriver has no key that comes up without having gone down.
+        self.keys_by_script(frame, &strokes).await
     }
 
     /// To the frame that has the focus.
@@ -74,6 +75,10 @@ impl Context {
         if self.untrusted_because().is_none() && strokes.iter().all(|stroke| stroke.clipboard_command().is_none()) {
             return self.driver().keys(frame, strokes).await;
         }
+        self.keys_by_script(frame, strokes).await
+    }
+
+    async fn keys_by_script(&self, frame: &Frame, strokes: &[Stroke]) -> Result<()> {
         let for_page = |(key, down): (Stroke, bool)| {
             let mut step = json!(if down { key.modifiers } else { key.modifiers_after() });
             step["clipboard"] = key.clipboard_command().into();
@@ -118,7 +123,7 @@ pub enum Input<'a> {
     /// These four go to the frame's focused element.
     Keys(&'a [Stroke]),
     Text(&'a str),
-    /// A text that ends with a key, since some pages look at a field only when one comes up. That key presses nothing.
+    /// A text, and then [`Stroke::after_text`], which presses nothing.
     Typed(&'a str),
     /// Gives whether the page took it.
     Paste {

@@ -45,11 +45,12 @@ pub fn actions() -> Vec<Action> {
             .positional(&["element", "value"])
             .listed(&["ref", "selector", "value", "values", "tabId"])
             .text(|data| {
-                format!(
-                    "selected {}{}",
-                    data["selected"],
-                    when(&(data["verified"] == false).into(), " (not verified: the control does not show what was asked for)")
-                )
+                let doubt = match (data["verified"] == true, data["navigated"] == true) {
+                    (true, _) => "",
+                    (false, true) => " (not verified: the page went on, so look at it)",
+                    (false, false) => " (not verified: the control does not show what was asked for)",
+                };
+                format!("selected {}{doubt}", data["selected"])
             }),
         Action::recipe("key", Facts::PRESSES, |call, input| async move { call.press(input).await })
             .says("Press a key or a chord, in an element or wherever the focus is.", r#"{"key":"Escape"}"#)

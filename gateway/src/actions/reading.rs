@@ -14,7 +14,8 @@ use tempfile::NamedTempFile;
 
 use crate::actions::files::{as_the_page, without_a_tab};
 use crate::base::json::{merge, plain};
-use crate::base::pdf::{self, Extracted, Wanted};
+use crate::base::pdf::child as pdf;
+use crate::base::pdf::extract::{Extracted, Wanted};
 use crate::pipeline::work::Work;
 use crate::policy::address;
 

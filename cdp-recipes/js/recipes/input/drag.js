@@ -14,9 +14,10 @@ import {
   tidy,
 } from '../../base/dom.js';
 import { unclobbered } from '../../base/forms.js';
-import { describe, nameOf, valueOf } from '../../base/names.js';
+import { nameOf, valueOf } from '../../base/names.js';
 import { controlAround, roleOf } from '../../base/roles.js';
 import { textOf } from '../../element/content.js';
+import { hintFor } from '../../element/hints.js';
 import { resolve } from '../../element/locate.js';
 import { follow } from '../../element/successor.js';
 
@@ -121,6 +122,9 @@ function nameOfList(list, item) {
   return before?.matches(HEADINGS) ? clip(tidy(before.textContent), 80) : tagOf(list);
 }
 
+/** @param {Element} el */
+const nameOfTarget = (el) => clip(nameOf(el, roleOf(el), true), 80) || hintFor(el) || tagOf(el);
+
 /** What it holds or draws. A canvas that has drawn another site's picture cannot be read. @param {Element} el */
 function stateOf(el) {
   try {
@@ -133,6 +137,9 @@ function stateOf(el) {
 
 /** @param {Element} el */
 const likenessOfItem = (el) => `${sortOf(el)} ${tidy(el.textContent)}`;
+
+/** Figures change by themselves, as a clock's do. @param {string} text */
+const withoutFigures = (text) => text.replace(/\d+/g, '');
 
 /** @typedef {{verified: boolean, landed?: {in: string, position?: number}}} Verdict */
 
@@ -157,9 +164,14 @@ function watchSource(source, target, start, end) {
   return () => {
     const isHeir = (/** @type {Element} */ el) =>
       el.localName === item.localName && !twins.has(el) && likenessOfItem(el) === likeness;
-    const now = item.isConnected && isShown(item) ? item : allElements().filter(isHeir).find(isShown);
+    // A list that is keyed by position keeps its elements, and gives them other texts. An item's age changes by itself.
+    const isSame = (/** @type {(text: string) => string} */ view) =>
+      isShown(item) && view(likenessOfItem(item)) === view(likeness);
+    const now = isSame(String)
+      ? item
+      : (allElements().filter(isHeir).find(isShown) ?? (isSame(withoutFigures) ? item : null));
     const [holder, aimedAt] = [now && parentOf(now), findTarget?.()];
-    if (!now || !holder) return { verified: true, landed: target && { in: describe(target) } };
+    if (!now || !holder) return { verified: true, landed: target && { in: nameOfTarget(target) } };
     const isHome = holder === findHome?.();
     if (now instanceof HTMLElement && (!isHome || placeOf(now) !== place)) {
       const isBeside = !beside || !isHome || !aimedAt || Math.abs(placeOf(aimedAt) - placeOf(now)) <= 1;
@@ -193,8 +205,7 @@ function watchTarget(target, end, source) {
       end.x > left - NEAR_DROP && end.x < right + NEAR_DROP && end.y > top - NEAR_DROP && end.y < bottom + NEAR_DROP;
     return isShown(el) && !el.matches('[role=tooltip]') && (isNear || (isOwnThing && isWithin(el, target)));
   };
-  // Figures change by themselves, as a clock's do.
-  const wordsChanged = () => tidy(target.textContent).replace(/\d/g, '') !== text.replace(/\d/g, '');
+  const wordsChanged = () => withoutFigures(tidy(target.textContent)) !== withoutFigures(text);
   return () => allElements().some(isMadeThere) || stateOf(target) !== state || (isOwnThing && wordsChanged());
 }
 
@@ -209,7 +220,7 @@ export function noteDrag({ from, start, to, end, isNamed }) {
   const hasTaken = target && watchTarget(target, end, source);
   verdictOfDrag = () =>
     ofSource?.() ??
-    (hasTaken?.() ? { verified: true, landed: target && { in: describe(target) } } : { verified: false });
+    (hasTaken?.() ? { verified: true, landed: target && { in: nameOfTarget(target) } } : { verified: false });
 }
 
 /** A page often lists the files that it has taken outside its drop zone. @param {{handle: Handle, names: string[]}} drop */

@@ -93,9 +93,8 @@ export async function leaveField({ handle }) {
   await nextTask();
   await awaitTimers(FOCUS_TIMER_MS);
   const now = /** @type {HTMLInputElement} */ (resolveCurrent(handle));
-  const isAsItWas = now.value === value && changeCount() === before;
   if (focusedElement() === document.body) giveFocus(now);
-  return isAsItWas ? 'quiet' : 'answered';
+  return now.value === value && changeCount() === before ? 'quiet' : 'answered';
 }
 
 /** A press on a disabled button takes the focus from a field, and that may enable it. False where none has it. */

@@ -82,6 +82,11 @@ export function fieldFor(el) {
   );
   const outermost = inside.filter((each) => !inside.some((other) => other !== each && isPartOf(each, other)));
   if (outermost.length === 1 && el !== document.body) return outermost[0];
+  // A label that names no field stands beside its own.
+  if (el instanceof HTMLLabelElement && !inside.length) {
+    const beside = fieldFor(parentOf(el) ?? document.body);
+    if (kindOf(beside)) return beside;
+  }
   // A code editor's text is drawn beside its hidden field.
   const editor = closestOf(el, (each) =>
     [...each.children].some((child) => child instanceof HTMLTextAreaElement && kindOf(child) !== 'lines'),

@@ -36,7 +36,9 @@ function mainContent() {
   const body = bodyOf();
   const total = proseLength(body);
   for (const selector of ['main,[role=main]', 'article']) {
-    const found = queryAll(selector).filter(isShown);
+    const found = queryAll(selector).filter(
+      (el) => isShown(el) && !(selector !== 'article' && parentOf(el)?.closest(selector)),
+    );
     if (found.length === 1 && textOf(found[0]).length >= Math.min(total * 0.4, 400) && total > 0) return found[0];
   }
   /** Text outside links. @param {Element} el */

@@ -10,6 +10,7 @@ import { gridOf, isTable } from '../../element/tables.js';
 function shownValue(el) {
   if (CHECKABLE_ROLES.has(roleOf(el)) && !tidy(el.textContent)) return checkedOf(el) === true ? '[x]' : '[ ]';
   if (!el.matches('input,select,textarea,progress,meter')) return undefined;
+  if (el.matches('[type=color]')) return '';
   return roleOf(el) === 'button' ? /** @type {HTMLInputElement} */ (el).value : valueOf(el, roleOf(el));
 }
 
@@ -19,6 +20,14 @@ function cellText(cell) {
   const icon = () => cell.querySelector('img[alt]:not([alt=""]),[aria-label]');
   const text = tidy(textOf(cell, { override: shownValue }));
   return text || tidy(icon()?.getAttribute('alt') ?? icon()?.getAttribute('aria-label'));
+}
+
+/** A grid that draws only what is in view states its whole size. Some count the headers, and some do not.
+ * @param {Element} grid @param {'row' | 'col'} axis @param {number} drawn */
+function lackOf(grid, axis, drawn) {
+  const total = Number(grid.getAttribute(`aria-${axis}count`));
+  const parts = axis === 'row' ? 'rows' : 'columns';
+  return total < 0 || total > drawn + Number(axis === 'row') ? `${drawn} of ${total < 0 ? 'its' : total} ${parts}` : '';
 }
 
 /** Null for anything else, and for a table that only lays out a page. @param {Element} el */
@@ -43,8 +52,7 @@ function dataOf(el) {
   const headers = rows[0].map((_, at) =>
     tidy([...new Set(rows.slice(0, headerRows).map((row) => row[at]))].map(cellText).join(' ')),
   );
-  const total = Number(el.getAttribute('aria-rowcount'));
-  const lacksRows = total < 0 || total > rows.length + 1;
+  const lacks = [lackOf(el, 'row', rows.length), lackOf(el, 'col', rows[0].length)].filter(Boolean).join(' and ');
   return {
     caption: tidy(el.querySelector(':scope > caption')?.textContent),
     headers: headerRows ? headers : [],
@@ -52,9 +60,7 @@ function dataOf(el) {
     rows: rows
       .slice(headerRows)
       .map((row) => (new Set(row).size === 1 ? row.map((cell, at) => (at ? undefined : cell)) : row)),
-    note: lacksRows
-      ? `(Only ${rows.length} of ${total < 0 ? 'its' : total} rows are drawn. Scroll or page on for more.)`
-      : '',
+    note: lacks && `(Only ${lacks} are drawn. Scroll or page on for more.)`,
   };
 }
 

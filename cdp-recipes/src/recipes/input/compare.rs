@@ -54,6 +54,13 @@ pub fn shows_a_mask(after: &str, given: &str) -> bool {
     !after.chars().flat_map(char::to_lowercase).all(|ch| given.any(|own| own == ch))
 }
 
+/// Whether a field's text is a mask's outline or its work, such as `__/__` or `(555) 123-4567`.
+pub fn looks_masked(text: &str) -> bool {
+    static MASKED: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"^[\d\W_]*(__|_\W_|\(\d+\))[\d\W_]*$").expect("it is fixed"));
+    MASKED.is_match(text)
+}
+
 /// The amount that a text such as `$1,234.50` or `1.234,5 kg` stands for, and whether it has a fraction.
 fn amount(text: &str) -> Option<(f64, bool)> {
     static AMOUNT: LazyLock<Regex> = LazyLock::new(|| {

@@ -17,12 +17,12 @@ use crate::page::memory::Resume;
 use crate::page::refs::{Element, Handle};
 use crate::recipes::input::calendar::{Date, pick_date};
 use crate::recipes::input::click::click_element;
-use crate::recipes::input::compare::holds;
+use crate::recipes::input::compare::{holds, shows_a_mask};
 use crate::recipes::input::press::press_chord;
 use crate::recipes::input::select::{choose, pick_if_offered};
 use crate::recipes::input::slider::slide;
 use crate::recipes::input::submit::{grade_submit, submit};
-use crate::recipes::input::typing::{self, Method, enter};
+use crate::recipes::input::typing::{self, MAX_MASKED, enter, replace_by_keys};
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
@@ -163,11 +163,7 @@ async fn fill_boxes(cx: &Context, field: &Field, shares: Vec<(Handle, String)>) 
     let mut results = Vec::new();
     for (handle, share) in shares {
         let part = field.part(Element { frame: field.element.frame.clone(), handle }, Kind::Line);
-        results.push(
-            enter(cx, &part, typing::Entry { method: Method::Keys, ..typing::Entry::replacing(&share) })
-                .await?
-                .read_back,
-        );
+        results.push(replace_by_keys(cx, &part, &share).await?.read_back);
     }
     let verified = Evidence::of_all(results.iter().map(|result| result.verified));
     Ok(ReadBack { value: results.into_iter().map(|result| result.value).collect(), verified })
@@ -206,8 +202,23 @@ async fn set_field(cx: &Context, field: &Field, value: &str, in_form: bool, is_s
         {
             return Ok(chosen.into());
         }
+        let was_verified = result.verified.is_confirmed();
         if leave(cx, field).await? || waited {
             review(cx, field, value, &mut result).await;
+        }
+        // A mask that heard no keys shows only now that it has not taken the text. Replacing its own repeats nothing.
+        let is_masks_own = |kept: &String| {
+            value.len() <= MAX_MASKED && shows_a_mask(kept, value) && !kept.contains(char::is_alphabetic)
+        };
+        if field.kind == Kind::Line
+            && was_verified
+            && !result.verified.is_confirmed()
+            && result.value.as_ref().is_some_and(is_masks_own)
+        {
+            result = replace_by_keys(cx, field, value).await?.read_back;
+            if leave(cx, field).await? {
+                review(cx, field, value, &mut result).await;
+            }
         }
     }
     Ok(result)

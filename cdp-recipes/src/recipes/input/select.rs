@@ -144,7 +144,7 @@ async fn find_in_list(cx: &Context, field: &Field, value: &str, patience: Durati
         enter(cx, &filter, Entry::replacing(&before)).await?;
         cx.await_timers(frame).await?;
     }
-    close_list(cx, field, None).await?;
+    close_list(cx, field, None, false).await?;
     let message = format!("{} has no option {value:?}.", field.label);
     let hint = match listed.is_empty() {
         true => "It showed none. `fill` it with the first letters of one, or click it, and look at the changes.",
@@ -192,10 +192,11 @@ async fn conclude(cx: &Context, field: &Field, choices: Vec<Choice>) -> Result<S
         Ok(())
     };
     cx.await_timers(&field.element.frame).await?;
+    let is_multiple = choices.len() > 1 || choices.iter().any(|choice| choice.multiple);
     // A list that stays open for one choice may have refused it. Once it is closed, the text typed into it says nothing.
-    let mut look = patiently(cx, Some(500), shows_all).await;
-    let is_multiple = choices.iter().any(|choice| choice.multiple);
-    if close_list(cx, field, choices.last()).await? && is_multiple && look.is_err() {
+    let mut look = patiently(cx, Some(if is_multiple { 0 } else { 500 }), shows_all).await;
+    let has_closed = close_list(cx, field, choices.last().map(|choice| choice.handle), is_multiple).await?;
+    if look.is_err() && (is_multiple || (has_closed && field.kind != Kind::Line)) {
         look = patiently(cx, Some(500), shows_all).await;
     }
     let verified = Evidence::by("what the control shows", look.is_ok());
@@ -203,7 +204,7 @@ async fn conclude(cx: &Context, field: &Field, choices: Vec<Choice>) -> Result<S
 }
 
 /// An open list would lie over the rest of the form. Gives whether there was one.
-async fn close_list(cx: &Context, field: &Field, last: Option<&Choice>) -> Result<bool> {
+async fn close_list(cx: &Context, field: &Field, picked: Option<Handle>, is_multiple: bool) -> Result<bool> {
     #[derive(Deserialize)]
     #[serde(rename_all = "camelCase")]
     struct Ways {
@@ -221,11 +222,10 @@ async fn close_list(cx: &Context, field: &Field, last: Option<&Choice>) -> Resul
         Escape,
     }
     let frame = &field.element.frame;
-    let args = json!({ "handle": field.element.handle, "option": last.map(|choice| choice.handle) });
+    let args = json!({ "handle": field.element.handle, "option": picked });
     let look = async || cx.js::<Option<Ways>>(frame, PageFn::WaysToClose, args.clone()).await.ok().flatten();
     // Its fading backdrop would still hide the page from the next snapshot.
     let fade = async || drop(cx.js_do(frame, PageFn::ListGone, field.element.arg()).await);
-    let is_multiple = last.is_some_and(|choice| choice.multiple);
     // Escape may take several choices back, and outside a list it would close the dialog around it.
     let order: &[Way] = match look().await {
         Some(_) if is_multiple => &[Way::Confirm, Way::Outside, Way::Toggle, Way::Escape],

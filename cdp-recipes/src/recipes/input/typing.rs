@@ -20,7 +20,7 @@ use crate::page::memory::Resume;
 use crate::page::refs::Element;
 use crate::page::settle::Content;
 use crate::recipes::input::click::click_element;
-use crate::recipes::input::compare::{holds, is_spliced, shows_a_mask};
+use crate::recipes::input::compare::{holds, is_spliced, looks_masked, shows_a_mask};
 use crate::recipes::input::press::{is_mac, press_chord};
 use crate::recipes::input::submit::{grade_submit, submit};
 
@@ -28,7 +28,7 @@ const NO_FIELD: &str = "Choose a field that takes input; a snapshot shows them. 
     A slider without a role moves by `key` ArrowRight with `repeat`, or by `drag`.";
 const MAX_KEYSTROKES: usize = 5000;
 /// A mask is for a short value.
-const MAX_MASKED: usize = 100;
+pub const MAX_MASKED: usize = 100;
 /// A mask rewrites the text and moves the caret this soon after a key.
 const MASK_TIMER_MS: u64 = 50;
 const ECHO_WAIT: Duration = Duration::from_secs(1);
@@ -226,7 +226,7 @@ pub async fn enter(cx: &Context, field: &Field, entry: Entry<'_>) -> Result<Type
     check_entry(field, entry)?;
     let Field { element: Element { frame, handle }, kind, label, .. } = field;
     let is_editor = matches!(kind, Kind::Editor | Kind::Proxy);
-    let method = if *kind == Kind::Segments { Method::Keys } else { entry.method };
+    let mut method = if *kind == Kind::Segments { Method::Keys } else { entry.method };
     let place = if *kind == Kind::Terminal { Place::End } else { entry.place };
     let html = (method == Method::Html).then(|| ammonia::clean(entry.value));
     let wanted = match &html {
@@ -240,6 +240,10 @@ pub async fn enter(cx: &Context, field: &Field, entry: Entry<'_>) -> Result<Type
     let expected = found.as_ref().map(|found| format!("{}{wanted}{}", found.head, found.tail));
     if let (Some(Match { selected: false, .. }), Some(whole)) = (&found, &expected) {
         return Box::pin(enter(cx, field, Entry::replacing(whole))).await;
+    }
+    let may_be_masked = *kind == Kind::Line && (1..=MAX_MASKED).contains(&text.len());
+    if may_be_masked && looks_masked(&before.value) {
+        method = Method::Keys;
     }
     if before.secret {
         cx.page().memory.traffic().note_typed_secret(&text);
@@ -307,10 +311,13 @@ pub async fn enter(cx: &Context, field: &Field, entry: Entry<'_>) -> Result<Type
         _ => holds(*kind, &after.value, &before.value, &wanted, html.is_some()),
     };
     // A mask that takes only keys has drawn its own text, or none. Replacing that repeats nothing.
-    let may_be_masked = *kind == Kind::Line && place == Place::All && (1..=MAX_MASKED).contains(&inserted);
-    if !verified && may_be_masked && method == Method::Text && (!changed || shows_a_mask(&after.value, &text)) {
-        let field = field.part(field.element.clone(), Kind::Line);
-        return Box::pin(enter(cx, &field, Entry { value: &text, place, method: Method::Keys })).await;
+    if !verified
+        && may_be_masked
+        && place == Place::All
+        && method == Method::Text
+        && (!changed || shows_a_mask(&after.value, &text))
+    {
+        return replace_by_keys(cx, field, &text).await;
     }
     let is_as_it_was = after.value == before.value && (place != Place::All || after.value.is_empty() || !changed);
     if !verified && shows_at_once && is_as_it_was {
@@ -327,6 +334,12 @@ pub async fn enter(cx: &Context, field: &Field, entry: Entry<'_>) -> Result<Type
     cx.learn(Delivery::Arrived);
     let read_back = ReadBack::of(&after, Evidence::by("the field's text", verified));
     Ok(Typed::new(Some(read_back), &before.value, &after.value, inserted))
+}
+
+/// For a one-line field that has been pressed already, if it needed that.
+pub async fn replace_by_keys(cx: &Context, field: &Field, value: &str) -> Result<Typed> {
+    let field = field.part(field.element.clone(), Kind::Line);
+    Box::pin(enter(cx, &field, Entry { value, place: Place::All, method: Method::Keys })).await
 }
 
 async fn put(cx: &Context, field: &Field, text: &str, html: Option<&str>, method: Method) -> Result<()> {

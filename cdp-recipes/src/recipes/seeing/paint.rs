@@ -75,8 +75,10 @@ pub fn blank(picture: &mut RgbImage, area: Rect) {
 pub fn label(picture: &mut RgbImage, elements: impl Iterator<Item = (u64, Rect)>) {
     let whole = Rect { x: 0.0, y: 0.0, width: picture.width().into(), height: picture.height().into() };
     let mut labels: Vec<(String, Rect)> = Vec::new();
-    for (reference, Rect { x, y, width, height }) in elements.filter(|(_, area)| area.overlaps(whole)).take(MAX_LABELS)
-    {
+    let mut elements: Vec<_> = elements.filter(|(_, area)| area.overlaps(whole)).take(MAX_LABELS).collect();
+    // A small one has the fewest places to choose from.
+    elements.sort_by(|(_, one), (_, other)| (one.width * one.height).total_cmp(&(other.width * other.height)));
+    for (reference, Rect { x, y, width, height }) in elements {
         for (x, y, width, height) in
             [(x, y, width, 1.0), (x, y + height, width, 1.0), (x, y, 1.0, height), (x + width, y, 1.0, height)]
         {
@@ -88,7 +90,10 @@ pub fn label(picture: &mut RgbImage, elements: impl Iterator<Item = (u64, Rect)>
         let corners = [(x, above), (x, below), (x + width - wide, above), (x + width + 1.0, y), (x - wide, y), (x, y)];
         let further =
             (1..=3).flat_map(|nth| [below + f64::from(nth) * (tall + 1.0), above - f64::from(nth) * (tall + 1.0)]);
-        let places = corners.into_iter().chain(further.map(|y| (x, y)));
+        // Inside an element, a ref cannot be taken for its neighbour's.
+        let has_room = width >= 2.5 * wide && height >= tall + 4.0;
+        let inside = [(x + width - wide, y), (x, y), (x + width - wide, below - tall)].into_iter().filter(|_| has_room);
+        let places = inside.chain(corners).chain(further.map(|y| (x, y)));
         let mut places = places.map(|(x, y)| Rect { x: x.max(0.0).round(), y: y.round(), width: wide, height: tall });
         let is_free = |place: &Rect| whole.contains(*place) && labels.iter().all(|(_, other)| !other.overlaps(*place));
         let place = places.find(is_free);

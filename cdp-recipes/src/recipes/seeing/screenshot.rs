@@ -206,7 +206,7 @@ async fn boxes_out_of_reach(cx: &Context) -> Result<Vec<Rect>> {
         Ok(boxes)
     });
     let mut boxes: Vec<_> = stray.await?.into_iter().flat_map(|(_, boxes)| boxes).collect();
-    for frame in frames.iter().filter(|frame| is_out_of_reach(cx, frame)) {
+    for frame in frames.iter().filter(|frame| is_out_of_reach(cx, frame) && !frame.is_pdf_viewer()) {
         let Some(parent) = &frame.parent else { continue };
         let parent = cx.frame(parent)?;
         if !is_out_of_reach(cx, &parent) {

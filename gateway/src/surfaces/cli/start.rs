@@ -35,9 +35,9 @@ pub fn parser(needs_flags: impl Fn(&str) -> bool) -> Command {
 pub fn main() -> ExitCode {
     let words: Vec<_> = std::env::args_os().map(|word| word.to_string_lossy().into_owned()).collect();
     if let [_, command, wanted] = &words[..]
-        && command == pdf::COMMAND
+        && command == pdf::child::COMMAND
     {
-        return writeln!(std::io::stdout(), "\n{}", pdf::extract(wanted))
+        return writeln!(std::io::stdout(), "\n{}", pdf::extract::extract(wanted))
             .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS);
     }
     let json = words.iter().any(|word| word == "--json");

@@ -73,6 +73,9 @@ fn describe(node: &Node, value: &str, style: Style, has_children: bool) -> Strin
     if let Some(reference) = node.reference {
         let _ = write!(text, " [ref=e{reference}]");
     }
+    if node.needs_force {
+        text += " [needs force]";
+    }
     if let (true, Some(rect)) = (style.boxes, node.rect) {
         let _ = write!(text, " [box={:.0},{:.0},{:.0},{:.0}]", rect.x, rect.y, rect.width, rect.height);
     }

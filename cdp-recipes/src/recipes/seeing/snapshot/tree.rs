@@ -26,6 +26,7 @@ pub struct Node {
     pub states: String,
     pub value: String,
     pub rect: Option<Rect>,
+    pub needs_force: bool,
     /// How well it fits what was asked for, where it does. Lower is better.
     pub rank: Option<u32>,
 }
@@ -105,15 +106,8 @@ fn graft(cx: &Context, key: &str, walked: &mut HashMap<String, (&Frame, Walked)>
         if !hint.is_empty() {
             states += &format!(" [hint: {}]", hint.replace(['[', ']'], ""));
         }
-        if presses
-            && cx.guard().needs_force(&Pressable {
-                is_button_like: true,
-                labels: vec![name.clone()],
-                ..Pressable::default()
-            })
-        {
-            states += " [needs force]";
-        }
+        let target = || Pressable { is_button_like: true, labels: vec![name.clone()], ..Pressable::default() };
+        let needs_force = presses && cx.guard().needs_force(&target());
         let reference = (id != 0).then(|| cx.page().memory.refs.lock().unwrap().number(frame, Handle { id, epoch }));
         let rect = rect.map(|[x, y, width, height]| Rect { x: origin.x + x, y: origin.y + y, width, height });
         let mut node = Node {
@@ -124,6 +118,7 @@ fn graft(cx: &Context, key: &str, walked: &mut HashMap<String, (&Frame, Walked)>
             states,
             value,
             rect,
+            needs_force,
             rank: marked.checked_sub(1),
         };
         if node.role != "iframe" {
@@ -146,6 +141,7 @@ fn graft(cx: &Context, key: &str, walked: &mut HashMap<String, (&Frame, Walked)>
 
 fn why_not_walked(cx: &Context, key: &str) -> String {
     cx.page().look(|state| match state.frame(key) {
+        Some(frame) if frame.is_pdf_viewer() => " [PDF viewer]".into(),
         Some(frame) if cx.page().check_frame(state, frame).is_err() => {
             format!(" [not granted: {}]", cx.page().show(state, frame))
         }

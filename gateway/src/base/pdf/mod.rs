@@ -1,0 +1,4 @@
+//! A PDF's text.
+
+pub mod child;
+pub mod extract;

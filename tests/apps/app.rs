@@ -1,0 +1,148 @@
+//! One application, freshly seeded, and an agent at work in it.
+
+use std::cell::Cell;
+use std::path::PathBuf;
+use std::process::Stdio;
+use std::time::Instant;
+
+use abb_tests::{Abb, Rig, eventually, pdf, ref_in, text};
+use serde_json::{Value, json};
+use tempfile::TempDir;
+use tokio::io::{AsyncBufReadExt, BufReader};
+use tokio::process::{Child, Command};
+
+/// `fixtures/apps/serve.py` makes this account.
+const LOGIN: (&str, &str) = ("tester", "only-for-tests");
+pub const INVOICE: &str = "Total due: 42 euros";
+
+pub struct App<'a> {
+    rig: &'a Rig,
+    /// It ends once its standard input closes.
+    server: Child,
+    folder: TempDir,
+    port: u16,
+    calls: Cell<u32>,
+}
+
+fn python() -> PathBuf {
+    PathBuf::from(std::env::var("ABB_APPS").expect("run this by `./run apps`")).join("python/bin/python")
+}
+
+impl<'a> App<'a> {
+    pub async fn start(rig: &'a Rig, name: &str) -> Self {
+        let folder = TempDir::new().unwrap();
+        let port = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+        let mut serve = Command::new(python());
+        serve.arg(abb_fixtures::folder().join("apps/serve.py")).args([name, &port.to_string()]).current_dir(&folder);
+        let mut server = serve.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        let said = BufReader::new(server.stdout.take().unwrap()).lines().next_line().await.unwrap();
+        assert_eq!(said.as_deref(), Some("ready"), "{name} did not start");
+        println!();
+        Self { rig, server, folder, port, calls: Cell::default() }
+    }
+
+    pub async fn stop(mut self) {
+        drop(self.server.stdin.take());
+        self.server.wait().await.unwrap();
+    }
+
+    /// Prints what the job cost.
+    pub async fn job(&self, name: &str, job: impl Future<Output = ()>) {
+        let began = Instant::now();
+        self.calls.set(0);
+        job.await;
+        println!("  {name}: {} calls, {:.1} s", self.calls.get(), began.elapsed().as_secs_f64());
+    }
+
+    pub fn url(&self, path: &str) -> String {
+        format!("http://127.0.0.1:{}/{path}", self.port)
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.folder.path().join(name)
+    }
+
+    /// The person's own file.
+    pub fn invoice(&self) -> PathBuf {
+        let path = self.rig.abb.downloads().join("invoice.pdf");
+        std::fs::write(&path, pdf::saying(INVOICE)).unwrap();
+        path
+    }
+
+    pub async fn act(&self, action: &str, mut request: Value) -> Value {
+        self.calls.set(self.calls.get() + 1);
+        request["timeoutMs"] = 60_000.into();
+        self.rig.ok(action, request).await
+    }
+
+    /// Fails unless the reply says `verified`.
+    pub async fn surely(&self, action: &str, request: Value) -> Value {
+        let reply = self.act(action, request.clone()).await;
+        assert_eq!(reply["verified"], true, "{action} {request}: {reply}");
+        reply
+    }
+
+    /// In the agent's one tab. It waits for these words.
+    pub async fn go(&self, path: &str, words: &str) {
+        self.act("navigate", json!({ "url": self.url(path) })).await;
+        self.wait(words).await;
+    }
+
+    pub async fn wait(&self, words: &str) {
+        self.act("wait", json!({ "text": words })).await;
+    }
+
+    pub async fn click(&self, words: &str) -> Value {
+        self.act("click", json!({ "text": words, "waitMs": 10_000 })).await
+    }
+
+    /// For a job that calls for saving or deleting.
+    pub async fn press(&self, button: &str) -> Value {
+        self.act("click", json!({ "role": "button", "name": button, "force": true, "waitMs": 10_000 })).await
+    }
+
+    pub async fn key(&self, key: &str) -> Value {
+        self.act("key", json!({ "key": key })).await
+    }
+
+    pub async fn fill(&self, fields: &[(&str, &str)]) -> Value {
+        let fields: Vec<_> = fields.iter().map(|(text, value)| json!({ "text": text, "value": value })).collect();
+        self.surely("fill", json!({ "fields": fields })).await
+    }
+
+    pub async fn log_in(&self, path: &str) {
+        self.go(path, "Password").await;
+        self.fill(&[("Username", LOGIN.0), ("Password", LOGIN.1)]).await;
+        self.key("Enter").await;
+    }
+
+    pub async fn read(&self, request: Value) -> String {
+        text(&self.act("read", request).await["text"]).to_owned()
+    }
+
+    /// The refs at these words of one snapshot.
+    pub async fn refs<const N: usize>(&self, words: [&str; N]) -> [String; N] {
+        let snapshot = self.act("snapshot", json!({ "full": true, "maxTokens": 0 })).await;
+        words.map(|words| ref_in(text(&snapshot["snapshot"]), words))
+    }
+
+    /// The application's own answer, past `abb`.
+    pub async fn api(&self, path: &str) -> Value {
+        let request = reqwest::Client::builder().no_proxy().build().unwrap().get(self.url(path));
+        let body = request.basic_auth(LOGIN.0, Some(LOGIN.1)).send().await.unwrap().text().await.unwrap();
+        serde_json::from_str(&body).unwrap_or(body.into())
+    }
+
+    /// Rows, as lists.
+    pub async fn sql(&self, database: &str, query: &str) -> Value {
+        let code = "import json, sqlite3, sys; print(json.dumps(sqlite3.connect(sys.argv[1]).execute(sys.argv[2]).fetchall()))";
+        let ran = Abb::finish(Command::new(python()).args(["-c", code]).arg(self.path(database)).arg(query)).await;
+        serde_json::from_str(&ran.text).unwrap_or_else(|_| panic!("{query}: {}", ran.text))
+    }
+
+    /// For what a server writes a moment after it has answered.
+    pub async fn await_file(&self, name: &str, part: &str) {
+        let holds = async || std::fs::read_to_string(self.path(name)).ok().filter(|text| text.contains(part));
+        eventually(&format!("{name} holds {part}"), holds).await;
+    }
+}

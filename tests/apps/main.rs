@@ -1,0 +1,40 @@
+//! Jobs that people hand to an agent, in five real applications. `./run apps` installs those and runs this.
+//!
+//! A job uses no `eval`, and is judged by the application's own database, API or files.
+
+macro_rules! apps {
+    ($($name:ident),*) => { $(
+        mod $name {
+            fn run(link: abb_tests::Link) {
+                abb_tests::pool::run(link, "", &["--start-maximized"], async |rig| {
+                    let app = crate::app::App::start(rig, stringify!($name)).await;
+                    crate::jobs::$name::jobs(&app).await;
+                    app.stop().await;
+                });
+            }
+
+            #[test]
+            #[ignore = "`./run apps` installs what it needs"]
+            fn port() {
+                run(abb_tests::Link::Port);
+            }
+
+            #[test]
+            #[ignore = "`./run apps` installs what it needs"]
+            fn relay() {
+                run(abb_tests::Link::Relay);
+            }
+        }
+    )* };
+}
+
+mod app;
+mod jobs {
+    pub mod django;
+    pub mod gitea;
+    pub mod jupyter;
+    pub mod mlflow;
+    pub mod node_red;
+}
+
+apps!(django, gitea, jupyter, mlflow, node_red);
