@@ -45,7 +45,8 @@ import { checkFileInput, deliverFiles, stagePart, unstage, uploadWay } from './r
 import { nextInCalendar } from './recipes/input/calendar.js';
 import { listGone, noteChoices, showsChoice, waysToClose } from './recipes/input/choices.js';
 import { useAgentsClipboard } from './recipes/input/clipboard.js';
-import { dropPoint, judgeDrag, noteDrag, noteFileDrop } from './recipes/input/drag.js';
+import { judgeDrag, noteDrag, noteFileDrop } from './recipes/input/drag.js';
+import { dropPoint } from './recipes/input/drop.js';
 import { insertText } from './recipes/input/edit.js';
 import {
   aimKeys,

@@ -6,7 +6,7 @@ macro_rules! apps {
     ($($name:ident),*) => { $(
         mod $name {
             fn run(link: abb_tests::Link) {
-                abb_tests::pool::run(link, "", &["--start-maximized"], async |rig| {
+                abb_tests::pool::run(link, "", &["--window-size=1400,1000"], async |rig| {
                     let app = crate::app::App::start(rig, stringify!($name)).await;
                     crate::jobs::$name::jobs(&app).await;
                     app.stop().await;

@@ -4,7 +4,11 @@ use abb_tests::{Rig, assert_has, ref_in, text};
 use serde_json::json;
 
 on_every_driver!(what_came_of_it);
-on_both_links!(answers_without_a_page("", Rig::UNSHARED), a_page_that_prints_as_it_loads, a_ref_of_another_tab);
+on_both_links!(
+    answers_without_a_page("", abb_tests::Rig::UNSHARED),
+    a_page_that_prints_as_it_loads,
+    a_ref_of_another_tab
+);
 
 async fn what_came_of_it(rig: &Rig) {
     rig.open("app.html").await;

@@ -78,7 +78,8 @@ async fn labels_on_a_picture(rig: &Rig) {
 async fn an_event_stream_without_a_charset(rig: &Rig) {
     rig.open("print.html").await;
     rig.ok("eval", json!({ "code": "(await fetch('/api/short-events')).text()" })).await;
-    let listed = rig.ok("network", json!({ "url": "short-events" })).await;
-    let request = rig.ok("network", json!({ "id": listed["requests"][0]["id"] })).await;
+    let listed = rig.ok("network", json!({})).await;
+    let request =
+        rig.ok("network", json!({ "id": listed["requests"].as_array().unwrap().last().unwrap()["id"] })).await;
     assert_has(&request.to_string(), &["déjà 煎茶"]);
 }

@@ -1,7 +1,7 @@
 // The page as a person sees it: one tree, through shadow roots and slots.
 
 import { nativeNode, unclobbered } from './forms.js';
-import { areaBox, imageOf, withStroke } from './shapes.js';
+import { areaAt, areaBox, imageOf, withStroke } from './shapes.js';
 
 /** A failure that the caller should hear of. `code` is one of the gateway's error codes. */
 export class Refusal extends Error {
@@ -195,7 +195,7 @@ export function elementAt(x, y) {
     if (!inner || inner.getRootNode() !== root) break;
     hit = inner;
   }
-  return hit;
+  return (hit instanceof HTMLImageElement && hit.useMap && areaAt(hit, x, y)) || hit;
 }
 
 export function focusedElement() {

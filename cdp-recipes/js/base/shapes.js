@@ -15,9 +15,27 @@ export function areasOf(image) {
 }
 
 /** @param {HTMLAreaElement} area */
+const coordsOf = (area) => (area.coords.match(/-?[\d.]+/g) ?? []).map(Number);
+
+/** Firefox's own hit test stops at the image. @param {HTMLImageElement} image @param {number} x @param {number} y */
+export function areaAt(image, x, y) {
+  const origin = image.getBoundingClientRect();
+  return areasOf(image).find((area) => {
+    const [outline, box] = [
+      new Path2D(/^poly/i.test(area.shape) ? `M${coordsOf(area).join(' ')}Z` : ''),
+      areaBox(area),
+    ];
+    const [left, top, radius] = [box.x - origin.x, box.y - origin.y, box.width / 2];
+    if (/^circ/i.test(area.shape)) outline.arc(left + radius, top + radius, radius, 0, 2 * Math.PI);
+    else if (!/^poly/i.test(area.shape)) outline.rect(left, top, box.width, box.height);
+    return new OffscreenCanvas(1, 1).getContext('2d')?.isPointInPath(outline, x - origin.x, y - origin.y);
+  });
+}
+
+/** @param {HTMLAreaElement} area */
 export function areaBox(area) {
   const whole = imageOf(area)?.getBoundingClientRect() ?? new DOMRect();
-  const numbers = (area.coords.match(/-?[\d.]+/g) ?? []).map(Number);
+  const numbers = coordsOf(area);
   if (numbers.length < 3 || !whole.width) return whole;
   const [x, y, radius] = numbers;
   const corners = /^circ/i.test(area.shape) ? [x - radius, y - radius, x + radius, y + radius] : numbers;

@@ -313,7 +313,8 @@ class Walk {
     if (el instanceof HTMLSelectElement) this.options(el, at.depth + 1, role === 'listbox');
 
     // Text that the name or the value already gives is not repeated.
-    const renamed = el.hasAttribute('aria-label') && !name.toLowerCase().includes(tidy(el.textContent).toLowerCase());
+    const renamed =
+      el.matches('[aria-label],[aria-labelledby]') && !name.toLowerCase().includes(tidy(el.textContent).toLowerCase());
     const told =
       (byContent && !name.endsWith('…') && !renamed) ||
       value !== '' ||

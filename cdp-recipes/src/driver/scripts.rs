@@ -52,6 +52,7 @@ const MODULES: &[&str] = modules![
     "recipes/input/choices",
     "recipes/input/clipboard",
     "recipes/input/drag",
+    "recipes/input/drop",
     "recipes/input/edit",
     "recipes/input/entry",
     "recipes/input/fields",

@@ -32,7 +32,7 @@ pub async fn jobs(app: &App<'_>) {
             [0, 1].map(|row| json!({ "role": "checkbox", "name": "row selection", "index": row, "value": true }));
         app.surely("fill", json!({ "fields": boxes })).await;
         app.press("Delete").await;
-        app.press("Delete").await;
+        app.press("Delete selected").await;
         let deleted = sql("select name from runs where lifecycle_stage = 'deleted' order by 1").await;
         assert_eq!(deleted, json!([["trial-11"], ["trial-12"]]));
     })

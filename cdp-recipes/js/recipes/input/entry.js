@@ -94,6 +94,7 @@ export async function leaveField({ handle }) {
   await awaitTimers(FOCUS_TIMER_MS);
   const now = /** @type {HTMLInputElement} */ (resolveCurrent(handle));
   if (focusedElement() === document.body) giveFocus(now);
+  await awaitTimers(FOCUS_TIMER_MS);
   return now.value === value && changeCount() === before ? 'quiet' : 'answered';
 }
 

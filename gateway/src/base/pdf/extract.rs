@@ -46,7 +46,7 @@ fn load() -> Result<Document, String> {
     }
     let document = Document::load_mem(&bytes).map_err(|cause| format!("it is damaged ({cause})"))?;
     // The library has already opened one whose password is empty.
-    if document.is_encrypted() { Err("it is encrypted, and needs a password".into()) } else { Ok(document) }
+    if document.trailer.has(b"Encrypt") { Err("it is encrypted, and needs a password".into()) } else { Ok(document) }
 }
 
 fn pages(wanted: &Wanted) -> Result<Extracted, String> {
