@@ -27,23 +27,16 @@ import { mark, ownTitle } from './page/marks.js';
 import { reportStandingMessages } from './page/messages.js';
 import { framesFlow, nextFrame, twoFrames } from './page/pace.js';
 import { catchPopups, postForm } from './page/popups.js';
-import {
-  ANSWER_TIMER_MS,
-  awaitTimers,
-  awaitTransitions,
-  isTimerPending,
-  nextChange,
-  quietMs,
-  settle,
-} from './page/settle.js';
+import { ANSWER_TIMER_MS, awaitTimers, isTimerPending, nextChange, quietMs, settle } from './page/settle.js';
 import { traces } from './page/traces.js';
+import { awaitTransitions } from './page/transitions.js';
 import { baseAddress, beginFetch, endFetch, readFetch } from './recipes/files/fetch.js';
 import { media } from './recipes/files/media.js';
 import { unveilFrames, veilFrames } from './recipes/files/print.js';
 import { storage } from './recipes/files/stores.js';
 import { checkFileInput, deliverFiles, stagePart, unstage, uploadWay } from './recipes/files/upload.js';
-import { nextInCalendar } from './recipes/input/calendar.js';
-import { listGone, noteChoices, showsChoice, waysToClose } from './recipes/input/choices.js';
+import { hasCalendarOpen, nextInCalendar } from './recipes/input/calendar.js';
+import { listGone, noteChoices, showsChoice, spotBeside, waysToClose } from './recipes/input/choices.js';
 import { useAgentsClipboard } from './recipes/input/clipboard.js';
 import { judgeDrag, noteDrag, noteFileDrop } from './recipes/input/drag.js';
 import { dropPoint } from './recipes/input/drop.js';
@@ -96,8 +89,8 @@ const FUNCTIONS = {
   ...{ aimKeys, describeField, focusField, focused, readField, submitter, textOfHtml },
   ...{ findOption, prepareList, scrollList, selectedNative, showsChoice },
   ...{ aimAtField, focusFor, requireValidForm, listGone, radioInGroup, pressedByKeys },
-  ...{ leaveField, leaveFocusedField, selectText, pointOnTrack, nextInCalendar },
-  ...{ noteChoices, waysToClose, dropPoint, noteDrag, noteFileDrop, judgeDrag },
+  ...{ leaveField, leaveFocusedField, selectText, pointOnTrack, hasCalendarOpen, nextInCalendar },
+  ...{ noteChoices, spotBeside, waysToClose, dropPoint, noteDrag, noteFileDrop, judgeDrag },
   ...{ findScroller, scrollState, scrollStep, scrollToText },
   ...{ blocker, countShown, frameInfo, inspect, links, read, listTools },
   ...{ baseAddress, readFetch, endFetch, media, storage, veilFrames, unveilFrames },

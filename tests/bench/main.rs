@@ -14,11 +14,23 @@ use std::time::Instant;
 use abb_tests::{Link, Rig};
 
 const PARTS: &[&str] = &[
-    "small", "form", "large", "grab", "capture", "flood", "noise", "raw", "scale", "drivers", "start", "profile",
+    "small",
+    "form",
+    "large",
+    "documents",
+    "grab",
+    "capture",
+    "flood",
+    "noise",
+    "raw",
+    "scale",
+    "drivers",
+    "start",
+    "profile",
     "race",
 ];
 /// This many of them run once for each link.
-const BY_LINK: usize = 9;
+const BY_LINK: usize = 10;
 
 /// In ms. The pause before it differs each time, so that samples do not lock onto frames.
 async fn sample(nth: usize, work: impl Future) -> f64 {
@@ -101,6 +113,7 @@ async fn main() {
                 "small" => pages::small_page(&rig).await,
                 "form" => pages::form_task(&rig).await,
                 "large" => pages::large_page(&rig).await,
+                "documents" => pages::documents(&rig).await,
                 "grab" => traffic::grab(&rig).await,
                 "capture" => traffic::capture(&rig).await,
                 "noise" => scale::beside_a_flood(&rig).await,

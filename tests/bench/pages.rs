@@ -1,6 +1,6 @@
 //! Input, snapshots and tokens.
 
-use abb_tests::{Rig, ref_in, text, tokens};
+use abb_tests::{Rig, pdf, ref_in, text, tokens};
 use serde_json::{Value, json};
 
 use crate::{goal, measure, measure_beside, megabytes, peak_megabytes};
@@ -83,6 +83,22 @@ pub async fn large_page(rig: &Rig) {
     goal("ten times the page / the page", measure("full snapshot, ten times that", 5, whole).await / once, 12.0);
     println!("  gateway, MB: {before:.1} after the page, {:.1} at most for ten times that", peak_megabytes(rig));
     rig.ok("close", json!({})).await;
+}
+
+pub async fn documents(rig: &Rig) {
+    let path = rig.abb.downloads().join("long.pdf");
+    std::fs::write(&path, pdf::numbered(100)).unwrap();
+    let read = async || assert!(rig.read(json!({ "from": path, "maxChars": 0 })).await.contains("of page 100"));
+    goal("a PDF of 100 pages, ms", measure("a PDF of 100 pages", 10, read).await, 2000.0);
+    for (page, name) in [("editors", "codemirror"), ("monaco", "monaco")] {
+        rig.open(&format!("widget.html?{page}")).await;
+        rig.page(page, r"setLongText(Array.from({ length: 5000 }, (_, at) => `line ${at};`).join('\n'))").await;
+        let read = async || assert_eq!(rig.read(json!({ "selector": format!("#{name}") })).await.lines().count(), 5000);
+        goal("5,000 lines, ms", measure(&format!("5,000 lines in {name}"), 10, read).await, 2000.0);
+    }
+    rig.open("editor.html?5000").await;
+    let read = async || assert_eq!(rig.read(json!({ "text": "Long file" })).await.lines().count(), 5000);
+    goal("5,000 lines, ms", measure("5,000 lines by scrolling", 10, read).await, 2000.0);
 }
 
 pub async fn form_task(rig: &Rig) {

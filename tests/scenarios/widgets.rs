@@ -53,10 +53,11 @@ async fn lists_and_pickers(rig: &Rig) {
     let filled =
         rig.ok("fill", json!({ "fields": fields.map(|(text, value)| json!({ "text": text, "value": value })) })).await;
     assert_eq!(filled["verified"], true, "{filled}");
+    assert_eq!(rig.fill("Birthday", "2031-03-09").await["verified"], true);
     assert_has(text(&rig.click("Settings").await["changes"]), &["dialog \"Preferences\""]);
     assert_eq!(rig.ok("inspect", json!({})).await["modals"][0]["name"], "Preferences");
     rig.click("Done").await;
-    let model = json!({ "mui": "Pear", "radix": "Pear", "searchable": "Pear", "shoelace": "Pear", "nickname": "Ada", "news": true, "level": 42, "day": "2030-12-31", "dialog": true });
+    let model = json!({ "mui": "Pear", "radix": "Pear", "searchable": "Pear", "shoelace": "Pear", "nickname": "Ada", "news": true, "level": 42, "day": "2031-03-09", "dialog": true });
     assert_eq!(rig.page("controls", "model").await, model);
 }
 

@@ -1,6 +1,6 @@
 // A word for a control that has no name, from whatever its makers called its picture.
 
-import { allElements, clip, isShown, parentOf, styleOf, tidy, words } from '../base/dom.js';
+import { allElements, clip, parentOf, styleOf, tidy, words } from '../base/dom.js';
 
 /** Icon sets write `fa-trash`, `icon-trash`, `trash-icon` or `TrashIcon`. */
 const ICON_CLASS =
@@ -78,7 +78,7 @@ export function hintFor(el) {
           el,
           ...allElements(el)
             .slice(0, 6)
-            .filter((part) => part.localName === 'use' || isShown(part)),
+            .filter((part) => part.localName === 'use' || part.checkVisibility({ visibilityProperty: true })),
         ];
   const isPlain = !el.childElementCount && !el.matches('input,select,textarea,button');
   const colour = isPlain && el instanceof HTMLElement ? el.style.backgroundColor : '';

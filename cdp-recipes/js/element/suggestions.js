@@ -1,6 +1,6 @@
 // The list or the calendar that a field has open. It is found by where it lies, since few pages say whose it is.
 
-import { boxOf, closestOf, elementAt, isWithin, styleOf, tidy } from '../base/dom.js';
+import { boxOf, elementAt, isWithin, parentOf, styleOf, tidy } from '../base/dom.js';
 import { roleOf } from '../base/roles.js';
 
 /** How far from its field, in pixels. */
@@ -14,16 +14,17 @@ export function popupOf(field) {
   if (height > 80) return null;
   /** @param {Element} el */
   const floats = (el) => /absolute|fixed/.test(styleOf(el).position) || el.matches('[role=listbox]');
+  /** A fixed bar that merely passes by begins far to the side. @param {DOMRect} box */
+  const isBeside = (box) =>
+    Math.min(Math.abs(box.top - bottom), Math.abs(box.bottom - top)) <= 30 && left - box.left < 300;
   const ys = POPUP_GAPS.flatMap((gap) => [bottom + gap, top - gap]);
   // It may line up with the field's label, or with its far end.
   for (const [x, y] of ys.flatMap((y) => [left + 10, left - 25, right - 10].map((x) => [x, y]))) {
-    const hit = elementAt(x, y);
-    const popup = closestOf(hit, (el) => isWithin(field, el) || floats(el));
-    if (!popup || isWithin(field, popup) || popup.matches('label,header,nav,[role=tooltip],[role=alert]')) continue;
-    // A fixed bar that merely passes by begins far to the side.
-    const box = boxOf(popup);
-    const isBeside = Math.min(Math.abs(box.top - bottom), Math.abs(box.bottom - top)) <= 30 && left - box.left < 300;
-    if (isBeside && popup.childElementCount && tidy(popup.textContent)) return popup;
+    let popup = null;
+    for (let el = elementAt(x, y); el && !isWithin(field, el); el = parentOf(el)) {
+      if (floats(el) && isBeside(boxOf(el)) && el.childElementCount && tidy(el.textContent)) popup = el;
+    }
+    if (popup && !popup.matches('label,header,nav,[role=tooltip],[role=alert]')) return popup;
   }
   return null;
 }

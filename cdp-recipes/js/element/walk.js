@@ -279,7 +279,7 @@ class Walk {
     let states = statesOf(el, role) + (scrolls ? ' [scrollable]' : '');
     if (isWidget && isSecret(el) && /** @type {HTMLInputElement} */ (el).value) states += ' [filled]';
     const value = frameKey ?? clip((role === 'textbox' ? linesInView(el) : undefined) ?? valueOf(el, role), MAX_TEXT);
-    if (el === this.focused) states += selectionIn(el);
+    if (el === this.focused && linesInView(el) === undefined) states += selectionIn(el);
     if (role === 'textbox' && isDrawnInPart(el)) states += ' [lines in view only: use read]';
     if (/cell$|header$/.test(role) && spanOf(el, 'col') > 1) states += ` [colspan=${spanOf(el, 'col')}]`;
     const isPlaced = box && (this.boxes === 'inSight' ? isInSight(shown, box) : this.boxes);

@@ -8,6 +8,7 @@ import {
   closestOf,
   focusedElement,
   isShown,
+  parentOf,
   referenced,
   styleOf,
   tidy,
@@ -62,7 +63,7 @@ function complaintAbout(field) {
 
 /** @param {Element} el */
 function isNotice(el) {
-  if (el.matches(LIVE)) return !el.closest('a');
+  if (el.matches(LIVE)) return !el.closest('a') && !el.querySelector('select,table');
   // The same words also mark a wrong field's whole row, and the button that lists notifications.
   const isMarked = NOTICE_CLASS.test(el.getAttribute('class') ?? '') && !el.closest('a,button,[contenteditable],pre');
   return isMarked && !el.matches('input,select,textarea,label') && !el.querySelector('input,select,textarea');
@@ -72,7 +73,8 @@ function isNotice(el) {
 function messageOf(el) {
   const { width, height, right } = boxOf(el);
   // What is there for screen readers alone describes every move.
-  if (!isShown(el) || width <= 2 || height <= 2 || right < -innerWidth) return null;
+  if (!isShown(el) || width <= 2 || height <= 2 || right < -innerWidth || /^rect\([01]px/.test(styleOf(el).clip))
+    return null;
   if (el.matches('[aria-invalid=true]')) return { kind: 'invalid', text: complaintAbout(el) };
   if (
     !isNotice(el) ||
@@ -81,7 +83,9 @@ function messageOf(el) {
     return null;
   }
   const text = shownText(el);
-  const isAlert = el.matches('[role=alert],[aria-live=assertive]') || /error|danger|invalid/i.test(el.className);
+  const isAlert =
+    el.closest('[role=alert],[aria-live=assertive]') ||
+    /error|danger|invalid/i.test(`${el.className} ${parentOf(el)?.className}`);
   const isPartOfThePage = text.length > MAX_MESSAGE && !el.matches('[role=alert]');
   return isPartOfThePage ? null : { kind: isAlert ? 'alert' : 'status', text };
 }
@@ -105,8 +109,14 @@ export function noteMessages(records) {
     const el = unclobbered(target instanceof Element ? target : target.parentElement);
     if (!el || budget-- < 0) continue;
     if (type === 'attributes') {
-      if (/^(class|style|hidden|open|role|aria-(hidden|invalid))$/.test(attributeName ?? '') && el.matches(CANDIDATES))
-        candidates.add(el);
+      if (
+        /^(class|style|hidden|open|role|aria-(hidden|invalid))$/.test(attributeName ?? '') &&
+        el.matches(CANDIDATES)
+      ) {
+        // A field's class shows the complaint that stands beside it.
+        const scope = (el.matches('input,select,textarea') && parentOf(el)) || el;
+        for (const each of [el, ...(scope.childElementCount <= 10 ? candidatesUnder(scope) : [])]) candidates.add(each);
+      }
       continue;
     }
     const around = closestOf(el, (each) => each.matches(CANDIDATES) && isNotice(each));

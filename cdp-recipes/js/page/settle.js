@@ -1,11 +1,10 @@
 // Tells when the page has finished answering input.
 
-import { tidy } from '../base/dom.js';
 import { isUndrawn, mainWorld, pace } from '../base/driver.js';
 import { noteMessages } from './messages.js';
 import { nextFrame } from './pace.js';
-import { MOVING_PROPERTY } from './positions.js';
 import { noteTraces } from './traces.js';
+import { noteRestyling } from './transitions.js';
 
 const SETTLE_LIMIT_MS = 400;
 /** A timer that is longer than this is no part of the answer to an input. */
@@ -36,6 +35,7 @@ function noteMutations(records) {
   }
   noteMessages(records);
   noteTraces(records);
+  noteRestyling(records);
   for (const wake of changeWaiters.splice(0)) wake();
 }
 
@@ -107,28 +107,6 @@ export async function awaitTimers(longestMs) {
   while (isTimerPending(longestMs) && performance.now() < limit) {
     await (isUndrawn() ? nextFrame() : new Promise((resolve) => setTimeout(resolve, 2)));
   }
-  return waits;
-}
-
-/** A tray or a dialog, as against a switch or a ripple. @param {Animation} animation */
-function movesAPanel({ effect }) {
-  if (!(effect instanceof KeyframeEffect) || !effect.target || effect.pseudoElement) return false;
-  const moves = effect
-    .getKeyframes()
-    .some((frame) => Object.keys(frame).some((key) => key === 'opacity' || MOVING_PROPERTY.test(key)));
-  return moves && effect.target.clientWidth >= 100 && tidy(effect.target.textContent) !== '';
-}
-
-/** Waits for what slides or fades, since a page often goes on when that ends. Gives whether anything did.
- * @param {boolean} [panelsOnly] */
-export async function awaitTransitions(panelsOnly = false) {
-  /** @param {Animation} animation */
-  const isEnding = (animation) =>
-    animation.playState === 'running' &&
-    Number(animation.effect?.getComputedTiming().endTime) <= ANSWER_TIMER_MS &&
-    (!panelsOnly || movesAPanel(animation));
-  const [limit, waits] = [performance.now() + ANSWER_TIMER_MS, document.getAnimations().some(isEnding)];
-  while (waits && document.getAnimations().some(isEnding) && performance.now() < limit) await nextFrame();
   return waits;
 }
 

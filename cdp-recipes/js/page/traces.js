@@ -52,7 +52,6 @@ export function traces() {
       );
       return changes.length ? `${tagOf(el)} ${changes.slice(0, 3).join(', ')}` : [];
     });
-  tracePressOn(null);
   return pressed instanceof HTMLCanvasElement
     ? [...told, 'only a screenshot shows what a canvas draws']
     : told.slice(0, 3);

@@ -23,6 +23,7 @@ const MODULES: &[&str] = modules![
     "page/pace",
     "page/messages",
     "page/traces",
+    "page/transitions",
     "page/settle",
     "page/marks",
     "page/frames",

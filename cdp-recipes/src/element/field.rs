@@ -53,12 +53,22 @@ pub struct Field {
     pub awaits_press: bool,
     /// This one and those after it, each with its number of characters, where a code is spread over several.
     pub boxes: Vec<(Handle, usize)>,
+    /// Of a date's parts, such as `mdy`.
+    pub order: String,
 }
 
 impl Field {
     /// A plain field that serves this one, such as its filter.
     pub fn part(&self, element: Element, kind: Kind) -> Self {
-        Self { element, kind, label: self.label.clone(), suggests: false, awaits_press: false, boxes: Vec::new() }
+        Self {
+            element,
+            kind,
+            label: self.label.clone(),
+            suggests: false,
+            awaits_press: false,
+            boxes: Vec::new(),
+            order: String::new(),
+        }
     }
 
     pub fn refusal_as_read_only(&self) -> Error {
@@ -94,6 +104,7 @@ pub async fn find_field(cx: &Context, target: &Target) -> Result<Field> {
         suggests: bool,
         awaits_press: bool,
         boxes: Vec<(Handle, usize)>,
+        order: String,
         frame: Option<String>,
     }
     let attempt = async || {
@@ -123,8 +134,8 @@ pub async fn find_field(cx: &Context, target: &Target) -> Result<Field> {
             Some(aimed) => element.handle = aimed?.element.handle,
             None => drop(aim(cx, &element, Needs::FIELD).await?),
         }
-        let Described { kind, label, suggests, awaits_press, boxes, .. } = described;
-        Ok(Field { element, kind, label, suggests, awaits_press, boxes })
+        let Described { kind, label, suggests, awaits_press, boxes, order, .. } = described;
+        Ok(Field { element, kind, label, suggests, awaits_press, boxes, order })
     };
     patiently(cx, target.wait_ms, attempt).await
 }

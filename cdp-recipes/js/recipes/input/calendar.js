@@ -6,6 +6,7 @@ import { valueOf } from '../../base/names.js';
 import { controlAround, isDisabled, roleOf } from '../../base/roles.js';
 import { textOf } from '../../element/content.js';
 import { resolveCurrent } from '../../element/successor.js';
+import { popupOf } from '../../element/suggestions.js';
 import { handleOf } from '../../page/identity.js';
 
 const EARLIER = /prev|back|earlier|left|zurück|précédent|anterior|上|前|^[‹«<←◀]+$/i;
@@ -13,7 +14,7 @@ const LATER = /next|forward|later|right|weiter|nächst|suivant|siguiente|下|次
 const BY_YEAR = /year|super|double|jahr|année|año|年|^(«|»|<<|>>)$/i;
 
 /** The cells from 1 to the end of the first month that is drawn. @param {Element} root */
-export function daysIn(root) {
+function daysIn(root) {
   const cells = allElements(root).filter((el) => !el.firstElementChild && /^\s*\d\d?\s*$/.test(el.textContent ?? ''));
   const shown = cells.length < 28 ? [] : cells.filter((el) => el.localName !== 'option' && isShown(el));
   /** @type {Element[]} */
@@ -99,6 +100,12 @@ function arrowsOf(calendar, field, way) {
   return { byMonth: outermost.find((el) => !isByYear(el)), byYear: outermost.find(isByYear) };
 }
 
+/** @param {{handle: import('../../element/locate.js').Handle}} target */
+export function hasCalendarOpen({ handle }) {
+  const popup = popupOf(resolveCurrent(handle));
+  return popup !== null && daysIn(popup).length > 0;
+}
+
 /** What to work next: an element to press, or with a `value`, a field to set. Null where no calendar is open.
  * @param {{handle: import('../../element/locate.js').Handle, year: number, month: number, day: number}} request */
 export function nextInCalendar({ handle, year, month, day }) {
@@ -111,14 +118,15 @@ export function nextInCalendar({ handle, year, month, day }) {
   const away = year * 12 + month - 1 - shown;
   if (!away) return step(daysIn(calendar)[day - 1], { isDay: true });
   const shownYear = String(Math.floor(shown / 12));
-  /** @param {Element} el */
-  const offersYear = (el) =>
-    !(el instanceof HTMLSelectElement) || [...el.options].some(({ label }) => label === String(year));
   const yearField = [...calendar.querySelectorAll('select,input')].find(
     (el) => valueOf(el, roleOf(el)) === shownYear && isShown(el),
   );
-  if (yearField && Math.abs(away) > 12 && offersYear(yearField))
-    return step(yearField, { value: String(year), isList: yearField instanceof HTMLSelectElement });
+  const isList = yearField instanceof HTMLSelectElement;
+  // A list offers the years around the one that it shows.
+  const years = isList ? [...yearField.options].map(({ label }) => Number(label)) : [year];
+  const [nearest] = years.filter(Boolean).sort((one, other) => Math.abs(one - year) - Math.abs(other - year));
+  if (yearField && Math.abs(away) > 12 && String(nearest) !== shownYear)
+    return step(yearField, { value: String(nearest), isList });
   const { byMonth, byYear } = arrowsOf(calendar, field, away < 0 ? EARLIER : LATER);
   return step(Math.abs(away) > 6 && byYear ? byYear : byMonth);
 }

@@ -71,6 +71,8 @@ export function showsChoice({ handle, option, label, chosen, inControl, marks })
     if (marks ? isChosen(el) : checkedOf(el) === true) return true;
     if (inControl) return false;
   }
+  const kept = control.querySelector('select');
+  if (kept) return [...kept.selectedOptions].some((each) => hasWords(label, each.label));
   /** A control may show only a part of the option. @param {string} text */
   const tells = (text = '') => hasWords(text, label) || (text.length > 1 && hasWords(label, text));
   // What was typed to narrow a list stays in the field while the list is open.
@@ -98,6 +100,9 @@ function blankSpot(control) {
   }
   return null;
 }
+
+/** @param {{handle: Handle}} target */
+export const spotBeside = ({ handle }) => blankSpot(resolveCurrent(handle));
 
 /** Null where no list is open. @param {{handle: Handle, option?: Handle}} request */
 export function waysToClose({ handle, option }) {

@@ -73,16 +73,23 @@ export function destinationOf(item, target) {
     (/absolute|fixed/.test(styleOf(target).position) && !item.matches(ITEMS))
   )
     return {};
-  // Without a class, only a list's own tag tells that it is one.
+  /** @param {Element} el */
+  const placeOf = (el) => [...(parentOf(el)?.children ?? [])].indexOf(el);
+  // Without a class, a list is known by its tag, or by lying at the same place in the next column.
+  const isAlike = (/** @type {Element} */ el) =>
+    home.classList.length > 0 ||
+    /^(ul|ol|tbody)$/.test(home.localName) ||
+    (placeOf(el) === placeOf(home) && parentOf(parentOf(el) ?? el) === parentOf(parentOf(home) ?? home)) ||
+    (parentOf(el) === parentOf(home) && !el.matches(HEADINGS));
   const isList = (/** @type {Element} */ el) =>
-    el === home ||
-    (sortOf(el) === sortOf(home) && (home.classList.length > 0 || /^(ul|ol|tbody|section)$/.test(home.localName)));
+    el === home || (home !== document.body && sortOf(el) === sortOf(home) && isAlike(el));
   const beside = closestOf(target, (el) => sortOf(el) === sortOf(item) && isList(parentOf(el) ?? el));
   if (beside) return { list: parentOf(beside), beside };
   if (controlAround(target)) return {};
   const listsIn = (/** @type {Element} */ el) =>
     [el, ...allElements(el)].filter((each) => isList(each) && each.checkVisibility());
-  const column = closestOf(target, (el) => listsIn(el).length);
+  const under = target.closest(HEADINGS)?.nextElementSibling;
+  const column = under && listsIn(under).length === 1 ? under : closestOf(target, (el) => listsIn(el).length);
   const lists = column ? listsIn(column) : [];
   return lists.length === 1 && lists[0] !== home ? { list: lists[0] } : {};
 }

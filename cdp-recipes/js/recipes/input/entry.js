@@ -13,7 +13,7 @@ import { frameHeldBy } from '../../page/frames.js';
 import { handleOf } from '../../page/identity.js';
 import { nextFrame, nextTask } from '../../page/pace.js';
 import { awaitTimers, changeCount } from '../../page/settle.js';
-import { daysIn } from './calendar.js';
+import { hasCalendarOpen } from './calendar.js';
 import { fieldFor, kindOf, offersList, readField } from './fields.js';
 import { defaultButton } from './submit.js';
 
@@ -86,7 +86,7 @@ function mustKeepFocus(el) {
 export async function leaveField({ handle }) {
   const el = resolveCurrent(handle);
   const [popup, before] = [popupOf(el), changeCount()];
-  if (popup && daysIn(popup).length) return 'calendar';
+  if (popup && hasCalendarOpen({ handle })) return 'calendar';
   if (popup || focusedElement() !== el || mustKeepFocus(/** @type {HTMLInputElement} */ (el))) return 'quiet';
   const { value } = /** @type {HTMLInputElement} */ (el);
   giveFocus(null);

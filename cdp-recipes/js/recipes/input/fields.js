@@ -69,8 +69,8 @@ function isPartOf(el, field) {
  */
 export function fieldFor(el) {
   // A widget's input for its form stands hidden beside what is drawn.
-  if (el.matches('input[aria-hidden=true],select[aria-hidden=true]')) {
-    const drawn = fieldFor(parentOf(el) ?? document.body);
+  if (el.matches('input[aria-hidden=true],select:is([aria-hidden=true],[hidden])')) {
+    const drawn = parentOf(el)?.closest('[role=combobox]') ?? fieldFor(parentOf(el) ?? document.body);
     if (kindOf(drawn)) return drawn;
   }
   if (kindOf(el)) return el;
@@ -169,6 +169,13 @@ function boxesFrom(el) {
   return boxes.every(sizeOf) ? boxes.map((box) => [followedHandle(box), sizeOf(box)]) : [];
 }
 
+/** Such as `mdy`. Each part of a date is known by its highest value. @param {Element} el */
+function orderOfParts(el) {
+  const parts = [...(el.closest('[role=group]') ?? el).querySelectorAll('[role=spinbutton]')];
+  const highest = parts.map((part) => Number(part.getAttribute('aria-valuemax')));
+  return highest.map((most) => (most === 12 ? 'm' : most > 99 ? 'y' : most >= 28 && most <= 31 ? 'd' : '?')).join('');
+}
+
 /** Without a handle, the one editor that a frame is for. @param {{handle?: Handle}} target */
 export function describeField({ handle }) {
   const named = handle
@@ -183,6 +190,7 @@ export function describeField({ handle }) {
     suggests: kind === 'line' && roleOf(el) === 'combobox' && !el.hasAttribute('list'),
     awaitsPress: /^lines?$/.test(kind) && awaitsPress(el),
     boxes: boxesFrom(el),
+    order: kind === 'segments' ? orderOfParts(el) : '',
     frame: frameHeldBy(named),
   };
 }

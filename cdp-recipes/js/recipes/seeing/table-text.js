@@ -1,6 +1,6 @@
 // Tables for `read`: one line for each row, and one field for each column, whatever is merged or empty.
 
-import { tidy } from '../../base/dom.js';
+import { boxOf, closestOf, isScrollable, tidy } from '../../base/dom.js';
 import { valueOf } from '../../base/names.js';
 import { CHECKABLE_ROLES, checkedOf, roleOf } from '../../base/roles.js';
 import { cleanHtml, escapeHtml, textOf } from '../../element/content.js';
@@ -30,6 +30,15 @@ function lackOf(grid, axis, drawn) {
   return total < 0 || total > drawn + Number(axis === 'row') ? `${drawn} of ${total < 0 ? 'its' : total} ${parts}` : '';
 }
 
+/** Whether it scrolls over much more than its rows fill. @param {Element} grid @param {(Element | undefined)[][]} rows */
+function isPadded(grid, rows) {
+  const [first, last] = [rows[0], rows[rows.length - 1]].map((row) => row.find(Boolean) ?? grid);
+  const area = closestOf(last, (el) => el === grid || isScrollable(el)) ?? grid;
+  const filled = Math.max(...rows.slice(0, 3).map((row) => boxOf(row.find(Boolean) ?? grid).height)) * rows.length;
+  const span = boxOf(last).bottom - boxOf(first).top;
+  return isScrollable(area) && area.scrollHeight > 1.5 * Math.max(filled, span, area.clientHeight);
+}
+
 /** Null for anything else, and for a table that only lays out a page. @param {Element} el */
 function dataOf(el) {
   if (!isTable(el) || el.querySelector('table')) return null;
@@ -52,7 +61,9 @@ function dataOf(el) {
   const headers = rows[0].map((_, at) =>
     tidy([...new Set(rows.slice(0, headerRows).map((row) => row[at]))].map(cellText).join(' ')),
   );
-  const lacks = [lackOf(el, 'row', rows.length), lackOf(el, 'col', rows[0].length)].filter(Boolean).join(' and ');
+  const lacks =
+    [lackOf(el, 'row', rows.length), lackOf(el, 'col', rows[0].length)].filter(Boolean).join(' and ') ||
+    (isPadded(el, rows) ? 'some of the rows' : '');
   return {
     caption: tidy(el.querySelector(':scope > caption')?.textContent),
     headers: headerRows ? headers : [],

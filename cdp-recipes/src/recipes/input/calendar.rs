@@ -14,7 +14,8 @@ use crate::element::field::{Field, Kind, ReadBack, read_field};
 use crate::page::context::Context;
 use crate::page::functions::PageFn;
 use crate::page::refs::{Element, Handle};
-use crate::recipes::input::click::click_element;
+use crate::page::settle::ANSWER_TIMER_MS;
+use crate::recipes::input::click::{click_element, click_point};
 use crate::recipes::input::press::press_chord;
 use crate::recipes::input::select::choose;
 use crate::recipes::input::typing::{Entry, enter};
@@ -37,6 +38,16 @@ impl Date {
         });
         let [year, month, day] = ISO.captures(text.trim())?.extract().1.map(|part| part.parse().unwrap_or_default());
         Some(Self { year, month, day })
+    }
+
+    /// As a field of parts takes it, where those are in this order, such as `mdy`.
+    pub fn in_order(self, order: &str) -> Option<String> {
+        let part = |letter| match letter {
+            'y' => format!("{:04}", self.year),
+            'm' => format!("{:02}", self.month),
+            _ => format!("{:02}", self.day),
+        };
+        ["mdy", "dmy", "ymd"].contains(&order).then(|| order.chars().map(part).collect())
     }
 
     /// In any order, and with the month as a number or as a word.
@@ -84,6 +95,7 @@ pub async fn pick_date(cx: &Context, field: &Field, date: Date) -> Result<Option
             continue;
         };
         let element = Element { frame: frame.clone(), handle: step.handle.ok_or_else(stuck)? };
+        let is_year = step.value.is_some();
         match step.value {
             Some(year) if step.is_list => drop(choose(cx, &field.part(element, Kind::Select), &[year], None).await?),
             Some(year) => {
@@ -93,14 +105,39 @@ pub async fn pick_date(cx: &Context, field: &Field, date: Date) -> Result<Option
             None => click_element(cx, &element).await?,
         }
         if step.is_day {
+            close_calendar(cx, field).await?;
             let content = read_field(cx, field).await?;
             return Ok(Some(ReadBack::of(
                 &content,
                 Evidence::by("the field's date", date.is_shown_by(&content.value)),
             )));
         }
+        // Some close as the focus goes to their year field.
+        if is_year {
+            cx.js_do(frame, PageFn::FocusFor, field.element.arg()).await?;
+            cx.settle_and_read(frame, None, ANSWER_TIMER_MS).await?;
+            if cx.js::<Option<Step>>(frame, PageFn::NextInCalendar, args.clone()).await?.is_none() {
+                click_element(cx, &field.element).await?;
+            }
+        }
         (last_shown, since) = (Some(step.shown), Instant::now());
     }
+}
+
+/// An open one would cover the next field. It goes as the focus moves on, or as something else is pressed.
+pub async fn close_calendar(cx: &Context, field: &Field) -> Result<()> {
+    let frame = &field.element.frame;
+    let is_open = async || cx.js(frame, PageFn::HasCalendarOpen, field.element.arg()).await.unwrap_or(false);
+    if is_open().await {
+        press_chord(cx, frame, "Tab").await?;
+        cx.await_timers(frame).await?;
+    }
+    if is_open().await
+        && let Some(point) = cx.js(frame, PageFn::SpotBeside, field.element.arg()).await?
+    {
+        click_point(cx, frame, point).await?;
+    }
+    Ok(())
 }
 
 #[cfg(test)]

@@ -15,10 +15,9 @@ use crate::page::functions::PageFn;
 use crate::page::input::Input;
 use crate::page::memory::Resume;
 use crate::page::refs::{Element, Handle};
-use crate::recipes::input::calendar::{Date, pick_date};
+use crate::recipes::input::calendar::{Date, close_calendar, pick_date};
 use crate::recipes::input::click::click_element;
 use crate::recipes::input::compare::{holds, shows_a_mask};
-use crate::recipes::input::press::press_chord;
 use crate::recipes::input::select::{choose, pick_if_offered};
 use crate::recipes::input::slider::slide;
 use crate::recipes::input::submit::{grade_submit, submit};
@@ -140,8 +139,8 @@ async fn leave(cx: &Context, field: &Field) -> Result<bool> {
     // The page may have answered the text by a dialog, or by taking the field away.
     let answer = cx.js::<String>(frame, PageFn::LeaveField, field.element.arg()).await.unwrap_or_default();
     match &*answer {
-        // It would cover the next field, and open again if the focus came back.
-        "calendar" => press_chord(cx, frame, "Tab").await.map(|()| true),
+        // It would open again if the focus came back.
+        "calendar" => close_calendar(cx, field).await.map(|()| true),
         _ if answer == "answered" || cx.has_worked_since(began) => cx.settle(frame).await.map(|_| true),
         _ => Ok(false),
     }
@@ -176,6 +175,8 @@ async fn set_field(cx: &Context, field: &Field, value: &str, in_form: bool, is_s
     {
         return Ok(picked);
     }
+    let reordered = Date::parse(value).and_then(|date| date.in_order(&field.order));
+    let value = reordered.as_deref().unwrap_or(value);
     if let Some(shares) = spread(field, value) {
         return fill_boxes(cx, field, shares).await;
     }

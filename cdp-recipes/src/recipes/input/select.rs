@@ -20,6 +20,9 @@ use crate::recipes::input::native_list::{Selected, choose_native};
 use crate::recipes::input::press::press_chord;
 use crate::recipes::input::typing::{Entry, enter};
 
+/// By then a list has answered its filter, so an option that fits only by its words is not ahead of an exact one.
+const LIST_AT_REST: Duration = Duration::from_secs(1);
+
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
@@ -111,7 +114,9 @@ async fn find_in_list(cx: &Context, field: &Field, value: &str, patience: Durati
     let (mut listed, mut filtered, mut scrolled) = (Vec::new(), None, false);
     loop {
         let is_late = since.elapsed() >= patience;
-        let offer = look_for_option(cx, field, value, is_late && filtered.is_some()).await?;
+        let offer =
+            look_for_option(cx, field, value, filtered.is_some() && (is_late || since.elapsed() > LIST_AT_REST))
+                .await?;
         if let Some(choice) = offer.option {
             return Ok(choice);
         }

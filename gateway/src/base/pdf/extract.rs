@@ -107,13 +107,19 @@ fn spell_out(widths: &mut Object) {
     *entries = spelled;
 }
 
-/// Puts a space, a tab or a line break where the page leaves a gap, so that a table keeps its columns.
+/// Puts spaces or a line break where the page leaves a gap. A wide gap is padded, so that a table keeps its columns
+/// though a cell is empty.
 #[derive(Default)]
 struct Lines {
     text: String,
     /// Where the last character ended.
     pen: (f64, f64),
+    /// How far it is from the start of its line: in heights of the font, and in characters.
+    reach: (f64, usize),
 }
+
+const CHARACTERS_A_HEIGHT: f64 = 2.0;
+const MAX_COLUMN: f64 = 200.0;
 
 impl OutputDev for Lines {
     fn output_character(
@@ -129,14 +135,20 @@ impl OutputDev for Lines {
         let (x, y) = (at.m31 - self.pen.0, at.m32 - self.pen.1);
         let [ahead, aside] =
             [x * at.m11 + y * at.m12, y * at.m11 - x * at.m12].map(|gap| gap / (scale * scale * size.abs()));
+        self.reach.0 += ahead;
+        let column = (self.reach.0 * CHARACTERS_A_HEIGHT).min(MAX_COLUMN) as usize;
         let gap = match (ahead, aside.abs()) {
-            (_, 2.0..) => "\n\n",
-            (_, 0.6..) | (..-2.0, _) => "\n",
-            (1.2.., _) => "\t",
-            (0.17.., _) if !self.text.ends_with(' ') && text != " " => " ",
-            _ => "",
+            _ if self.text.is_empty() => "\n".into(),
+            (_, 2.0..) => "\n\n".into(),
+            (_, 0.6..) | (..-2.0, _) => "\n".into(),
+            (1.2.., _) => " ".repeat(column.saturating_sub(self.reach.1).max(2)),
+            (0.17.., _) if !self.text.ends_with(' ') && text != " " => " ".into(),
+            _ => String::new(),
         };
-        self.text += gap;
+        let (heights, characters) =
+            if gap.ends_with('\n') { (0.0, 0) } else { (self.reach.0, self.reach.1 + gap.len()) };
+        self.reach = (heights + width + spacing / size, characters + 1);
+        self.text += &gap;
         self.text += match text {
             "ﬀ" => "ff",
             "ﬁ" => "fi",
