@@ -1,9 +1,10 @@
 //! A PDF's text, from a tab, an address or a path, and PDFs that cannot be read.
 
-use abb_tests::{Rig, assert_has, pdf, text};
+use abb_tests::{Link, Rig, assert_has, pdf, text};
 use serde_json::json;
 
 on_both_links!(in_a_tab, on_the_disk);
+by!([scripting, firefox]: without_a_debugger);
 
 async fn in_a_tab(rig: &Rig) {
     rig.open("article.html").await;
@@ -57,4 +58,17 @@ async fn on_the_disk(rig: &Rig) {
     }
     rig.fails("read", json!({ "from": "/etc/passwd" }), "path_not_allowed").await;
     assert_eq!(rig.read(from(pdf::saying("Still here"))).await, "[page 1]\nStill here");
+}
+
+async fn without_a_debugger(rig: &Rig) {
+    let (url, path) = (rig.site.url("receipt.pdf"), rig.abb.downloads().join("some.pdf"));
+    std::fs::write(&path, pdf::saying("Tea")).unwrap();
+    assert_eq!(rig.read(json!({ "from": path })).await, "[page 1]\nTea");
+    rig.ok("open", json!({ "url": url })).await;
+    for request in [json!({}), json!({ "from": url })] {
+        match rig.link {
+            Link::Scripting => drop(rig.fails("read", request, "unsupported").await),
+            _ => assert_eq!(rig.read(request).await, "[page 1]\nTotal due: 42 euros"),
+        }
+    }
 }

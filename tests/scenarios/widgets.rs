@@ -53,7 +53,8 @@ async fn lists_and_pickers(rig: &Rig) {
     let filled =
         rig.ok("fill", json!({ "fields": fields.map(|(text, value)| json!({ "text": text, "value": value })) })).await;
     assert_eq!(filled["verified"], true, "{filled}");
-    assert_eq!(rig.fill("Birthday", "2031-03-09").await["verified"], true);
+    let dated = rig.fill("Birthday", "2031-03-09").await;
+    assert!(dated["verified"] == true && dated.get("messages").is_none(), "{dated}");
     assert_has(text(&rig.click("Settings").await["changes"]), &["dialog \"Preferences\""]);
     assert_eq!(rig.ok("inspect", json!({})).await["modals"][0]["name"], "Preferences");
     rig.click("Done").await;

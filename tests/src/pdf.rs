@@ -27,8 +27,8 @@ pub fn with_pages(contents: &[String], trailer: &str) -> Vec<u8> {
 
 /// A page's content: these lines, from its top.
 pub fn lines(lines: impl IntoIterator<Item = String>) -> String {
-    let shown: String = lines.into_iter().map(|line| format!("({line}) Tj 0 -14 Td ")).collect();
-    format!("BT /F 12 Tf 50 750 Td {shown}ET")
+    let shown: String = lines.into_iter().map(|line| format!("({line}) ' ")).collect();
+    format!("BT /F 12 Tf 14 TL 50 750 Td {shown}ET")
 }
 
 /// Each page has 40 lines, such as "Line 3 of page 7".

@@ -1,6 +1,7 @@
 // A word for a control that has no name, from whatever its makers called its picture.
 
 import { allElements, clip, parentOf, styleOf, tidy, words } from '../base/dom.js';
+import { WIDGET_ROLES } from '../base/roles.js';
 
 /** Icon sets write `fa-trash`, `icon-trash`, `trash-icon` or `TrashIcon`. */
 const ICON_CLASS =
@@ -66,6 +67,13 @@ function shapeHint(shape) {
   }
   const own = ownWords(shape) || wordsIn(shape.classList[0], 1);
   return [label, side, own || (label ? '' : `${shape.getAttribute('fill') ?? ''} ${shape.localName}`)].join(' ');
+}
+
+/** Whether a control says nothing in words. What a field holds is no name. @param {Element} el @param {string} role @param {string} name */
+export function needsHint(el, role, name) {
+  const hasWords = (/** @type {string | null} */ text) => /[\p{L}\p{N}]/u.test(text ?? '');
+  if (hasWords(name) || !(WIDGET_ROLES.has(role) || /^(generic|img|menu)$/.test(role))) return false;
+  return el.matches('input,textarea,select,[contenteditable]') || !hasWords(el.textContent);
 }
 
 /** The empty string where nothing tells. @param {Element} el */

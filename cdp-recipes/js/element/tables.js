@@ -1,6 +1,6 @@
 // A table or an ARIA grid as rows and columns, so that each value can be given under its own header.
 
-import { allElements, closestOf, isShown, parentOf, styleOf } from '../base/dom.js';
+import { allElements, closestOf, isShown, isWithin, parentOf, styleOf } from '../base/dom.js';
 import { roleOf } from '../base/roles.js';
 
 /**
@@ -42,7 +42,7 @@ function rowsOf(table) {
 }
 
 /** Whether its elements' order would put a value under the wrong header. @param {Element} el */
-export function isIrregular(el) {
+function isIrregular(el) {
   if (!isTable(el)) return false;
   const index = el.querySelector('[aria-rowindex]')?.getAttribute('aria-rowindex');
   return (
@@ -74,4 +74,26 @@ export function gridOf(table) {
   const width = rows.reduce((most, row) => Math.max(most, row.length), 0);
   const used = [...Array(width).keys()].filter((at) => rows.some((row) => row[at] && row[at] !== row[at - 1]));
   return { rows: rows.map((row) => used.map((at) => row[at])), parts };
+}
+
+/** For a snapshot: the cells of each row of the irregular tables, in their columns' order. */
+export class Arrangement {
+  /** @type {Map<Element, [cell: Element | undefined, isOwn: boolean][]>} */
+  cells = new Map();
+  /** @type {Set<Element>} The parts of rows whose cells have gone to the first part. */
+  joined = new Set();
+
+  /** @param {Element} el */
+  note(el) {
+    if (!isIrregular(el)) return;
+    const { rows, parts } = gridOf(el);
+    parts.forEach(([first, ...others], nth) => {
+      const cells = rows[nth].filter((cell, at) => !cell || cell !== rows[nth][at - 1]);
+      this.cells.set(
+        first,
+        cells.map((cell) => [cell, !!cell && parts[nth].some((part) => isWithin(cell, part))]),
+      );
+      for (const part of others) this.joined.add(part);
+    });
+  }
 }

@@ -23,12 +23,12 @@ import { contentBox, frameKeyOf } from '../page/frames.js';
 import { EPOCH, identify } from '../page/identity.js';
 import { noteBox } from '../page/positions.js';
 import { hasCodeEditor, isDrawnInPart, isEditorsDrawing, linesInView } from './editors.js';
-import { hintFor } from './hints.js';
+import { hintFor, needsHint } from './hints.js';
 import { frontModal, isOnTop } from './modal.js';
 import { holdsItems, invitesPointer, isListening } from './pointer.js';
 import { isInSight, selectionIn } from './sight.js';
 import { isPopupRow, popupOf } from './suggestions.js';
-import { gridOf, isIrregular, spanOf } from './tables.js';
+import { Arrangement, spanOf } from './tables.js';
 
 /**
  * @typedef {[depth: number, role: string, name: string, id: number, states: string, value: string,
@@ -73,13 +73,10 @@ class Walk {
     this.focused = focusedElement();
     this.popup = popupOf(this.focused);
     this.modal = frontModal();
-    /** @type {[from: number, to: number][]} The rows of the modal, and of what lies over it. */
+    /** @type {Row[]} Those of the modal, and of what lies over it. */
     this.front = [];
     this.isInFront = false;
-    /** @type {Map<Element, [cell: Element | undefined, isOwn: boolean][]>} The cells of each row of an irregular table. */
-    this.places = new Map();
-    /** @type {Set<Element>} The parts of such rows whose cells have gone to the first part. */
-    this.joined = new Set();
+    this.tables = new Arrangement();
     this.keepsLines = false;
     this.hasCodeEditor = hasCodeEditor();
     this.marked = marked;
@@ -117,7 +114,12 @@ class Walk {
   children(el, at, visible) {
     const hasText = visible && !at.muted;
     // Most elements hold text alone, which can be read without an object for each of its nodes.
-    if (!el.firstElementChild && !this.places.has(el) && !shadowOf(el) && !SHOWS_OTHER_CHILDREN.has(el.localName)) {
+    if (
+      !el.firstElementChild &&
+      !this.tables.cells.has(el) &&
+      !shadowOf(el) &&
+      !SHOWS_OTHER_CHILDREN.has(el.localName)
+    ) {
       if (hasText) this.addText(el, el.textContent ?? '');
       return;
     }
@@ -126,7 +128,7 @@ class Walk {
       return this.plain(at.depth, 'text', `(Elements nested over ${MAX_NESTING} deep are left out.)`);
     }
     this.nesting++;
-    const places = this.places.get(el);
+    const places = this.tables.cells.get(el);
     for (const [cell, isOwn] of places ?? []) {
       if (cell && isOwn) this.element(cell, at);
       // A cell of an earlier row reaches down here, and without it the rest would move a column.
@@ -141,20 +143,7 @@ class Walk {
     this.nesting--;
   }
 
-  /** @param {Element} table */
-  arrange(table) {
-    const { rows, parts } = gridOf(table);
-    parts.forEach(([first, ...others], nth) => {
-      const cells = rows[nth].filter((cell, at) => !cell || cell !== rows[nth][at - 1]);
-      this.places.set(
-        first,
-        cells.map((cell) => [cell, !!cell && parts[nth].some((part) => isWithin(cell, part))]),
-      );
-      for (const part of others) this.joined.add(part);
-    });
-  }
-
-  /** Notes which rows an element gives that lies in front while a modal is open. @param {Element} el @param {Position} at */
+  /** Sets the rows of an element apart that lies in front while a modal is open. @param {Element} el @param {Position} at */
   inFront(el, at) {
     this.endText(at.depth);
     const from = this.rows.length;
@@ -162,7 +151,7 @@ class Walk {
     this.element(el, { ...at, depth: 0 });
     this.endText(0);
     this.isInFront = false;
-    this.front.push([from, this.rows.length]);
+    this.front = this.front.concat(this.rows.splice(from));
   }
 
   /** The modal, or a list or a toast that floats over it. @param {Element} el @param {CSSStyleDeclaration} style */
@@ -171,13 +160,10 @@ class Walk {
     return el === this.modal || (/fixed|absolute/.test(style.position) && !isWithin(this.modal, el) && isOnTop(el));
   }
 
-  /** A person deals with a modal first. */
+  /** A person deals with a modal first. @returns {Row[]} */
   rowsInOrder() {
-    const front = this.front.flatMap(([from, to]) => this.rows.slice(from, to));
-    const moved = new Set(front);
-    const behind = this.rows.filter((row) => !moved.has(row));
-    if (!front.length || !behind.length) return this.rows;
-    return [...front, [0, 'separator', '', 0, ' [behind the modal]', '', null, 0], ...behind];
+    if (!this.front.length || !this.rows.length) return this.front.concat(this.rows);
+    return [...this.front, [0, 'separator', '', 0, ' [behind the modal]', '', null, 0], ...this.rows];
   }
 
   /** @param {Element} el @param {Position} at */
@@ -189,10 +175,10 @@ class Walk {
     const marked = this.marked.has(el);
     const isBare = PHRASE_TAGS.has(tag) && !marked && el.getAttributeNames().every((name) => name === 'class');
     if (display === 'none' || (!isBare && el.hasAttributes() && !marked && this.hides(el))) return;
-    if (this.joined.has(el)) return;
+    if (this.tables.joined.has(el)) return;
     if (this.liesInFront(el, style)) return this.inFront(el, at);
     if (el === this.popup) at = { ...at, inPopup: true };
-    if (!isBare && isIrregular(el)) this.arrange(el);
+    if (!isBare) this.tables.note(el);
     const visible = style.visibility === 'visible';
     const cursor = style.cursor;
     const flows = (display === 'inline' || display === 'contents') && tag !== 'br';
@@ -297,11 +283,10 @@ class Walk {
       rank + 1,
     ];
     if (isWidget || clickable) {
-      const isNameless =
-        (isWidget || /^(generic|img|menu)$/.test(role)) &&
-        !/[\p{L}\p{N}]/u.test(name) &&
-        (el.matches('input,textarea,select,[contenteditable]') || !/[\p{L}\p{N}]/u.test(el.textContent ?? ''));
-      const [hint, presses] = [isNameless ? hintFor(el) : '', name !== '' && actsAsButton(el, role, name)];
+      const [hint, presses] = [
+        needsHint(el, role, name) ? hintFor(el) : '',
+        name !== '' && actsAsButton(el, role, name),
+      ];
       if (hint || presses) line.push(hint, presses);
     }
     this.endText(at.depth);

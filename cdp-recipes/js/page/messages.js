@@ -109,6 +109,11 @@ export function noteMessages(records) {
     const el = unclobbered(target instanceof Element ? target : target.parentElement);
     if (!el || budget-- < 0) continue;
     if (type === 'attributes') {
+      // A field is often wrong until its last character.
+      if (attributeName === 'aria-invalid' && lastSaid.get(el) && !el.matches('[aria-invalid=true]')) {
+        report({ withdrawn: clip(lastSaid.get(el) ?? '', MAX_MESSAGE) });
+        lastSaid.delete(el);
+      }
       if (
         /^(class|style|hidden|open|role|aria-(hidden|invalid))$/.test(attributeName ?? '') &&
         el.matches(CANDIDATES)

@@ -3,8 +3,8 @@
 import { clip, isWithin, parentOf, tagOf } from '../base/dom.js';
 import { unclobbered } from '../base/forms.js';
 
-/** These follow the pointer and the focus, whatever comes of them. */
-const FEEDBACK = /focus|hover|ripple|^data-(state|headlessui-state|highlighted)$|^(tabindex|aria-describedby)$/i;
+/** These follow the pointer and the focus, whatever comes of them. A field's `value` may be a secret. */
+const FEEDBACK = /focus|hover|ripple|^data-(state|headlessui-state|highlighted)$|^(value|tabindex|aria-describedby)$/i;
 const MAX_TRACES = 200;
 
 /** @type {Element | null} */

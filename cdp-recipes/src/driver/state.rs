@@ -221,13 +221,17 @@ impl TabState {
             copied: std::sync::Arc<crate::driver::clipboard::Clip>,
         }
         #[derive(Deserialize)]
-        struct Said {
-            message: Message,
+        #[serde(rename_all = "lowercase")]
+        enum Said {
+            Message(Message),
+            Withdrawn(String),
         }
         let (frame, opened) = (frame.to_owned(), Instant::now());
         let report = &*crate::base::json::mend_surrogates(report);
-        if let Ok(Said { message }) = decode(report) {
-            return self.outcome.said(frame, message);
+        match decode(report) {
+            Ok(Said::Message(message)) => return self.outcome.said(frame, message),
+            Ok(Said::Withdrawn(text)) => return self.outcome.messages.retain(|message| message.text != text),
+            Err(_) => {}
         }
         if let Ok(Copied { copied }) = decode(report) {
             self.clipboard.set(copied.clone());

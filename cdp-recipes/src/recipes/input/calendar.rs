@@ -14,11 +14,10 @@ use crate::element::field::{Field, Kind, ReadBack, read_field};
 use crate::page::context::Context;
 use crate::page::functions::PageFn;
 use crate::page::refs::{Element, Handle};
-use crate::page::settle::ANSWER_TIMER_MS;
 use crate::recipes::input::click::{click_element, click_point};
+use crate::recipes::input::entry::{Entry, enter};
+use crate::recipes::input::native_list::choose_native;
 use crate::recipes::input::press::press_chord;
-use crate::recipes::input::select::choose;
-use crate::recipes::input::typing::{Entry, enter};
 
 /// For the calendar to open, and to turn a page.
 const PATIENCE: Duration = Duration::from_secs(1);
@@ -80,29 +79,41 @@ pub async fn pick_date(cx: &Context, field: &Field, date: Date) -> Result<Option
     let mut args = json!(date);
     args["handle"] = json!(field.element.handle);
     click_element(cx, &field.element).await?;
-    let (mut last_shown, mut since) = (None, Instant::now());
-    let stuck = || {
-        let error = Code::NotEditable.error(format!("The calendar of {} does not go to that date.", field.label));
-        error.with_hint("It may allow only some dates. It is open now: take a snapshot, and click in it.")
-    };
+    let (mut last_shown, mut since, mut may_reopen) = (None, Instant::now(), false);
     loop {
         let step: Option<Step> = cx.js(frame, PageFn::NextInCalendar, args.clone()).await?;
-        let Some(step) = step.filter(|step| Some(step.shown) != last_shown) else {
-            if since.elapsed() > PATIENCE {
-                return last_shown.map_or(Ok(None), |_| Err(stuck()));
+        let is_open = step.is_some();
+        let Some((Some(handle), step)) =
+            step.filter(|step| Some(step.shown) != last_shown).map(|step| (step.handle, step))
+        else {
+            if !is_open && std::mem::take(&mut may_reopen) {
+                click_element(cx, &field.element).await?;
+                (last_shown, since) = (None, Instant::now());
+            } else if since.elapsed() < PATIENCE {
+                cx.next_change().await;
+            } else if is_open || last_shown.is_some() {
+                let error =
+                    Code::NotEditable.error(format!("The calendar of {} does not go to that date.", field.label));
+                return Err(error.with_hint("It may allow only some dates. Take a snapshot, and click in it."));
+            } else {
+                return Ok(None);
             }
-            cx.next_change().await;
             continue;
         };
-        let element = Element { frame: frame.clone(), handle: step.handle.ok_or_else(stuck)? };
-        let is_year = step.value.is_some();
-        match step.value {
-            Some(year) if step.is_list => drop(choose(cx, &field.part(element, Kind::Select), &[year], None).await?),
+        let element = Element { frame: frame.clone(), handle };
+        // Some close as the focus goes to their year field.
+        may_reopen |= step.value.is_some();
+        let worked = match step.value {
+            Some(year) if step.is_list => choose_native(cx, &element, &[year]).await.map(drop),
             Some(year) => {
                 enter(cx, &field.part(element, Kind::Line), Entry::replacing(&year)).await?;
-                press_chord(cx, frame, "Tab").await?;
+                press_chord(cx, frame, "Tab").await
             }
-            None => click_element(cx, &element).await?,
+            None => click_element(cx, &element).await,
+        };
+        match worked {
+            Err(error) if may_reopen && matches!(error.code, Code::ElementNotVisible | Code::StaleRef) => continue,
+            worked => worked?,
         }
         if step.is_day {
             close_calendar(cx, field).await?;
@@ -111,14 +122,6 @@ pub async fn pick_date(cx: &Context, field: &Field, date: Date) -> Result<Option
                 &content,
                 Evidence::by("the field's date", date.is_shown_by(&content.value)),
             )));
-        }
-        // Some close as the focus goes to their year field.
-        if is_year {
-            cx.js_do(frame, PageFn::FocusFor, field.element.arg()).await?;
-            cx.settle_and_read(frame, None, ANSWER_TIMER_MS).await?;
-            if cx.js::<Option<Step>>(frame, PageFn::NextInCalendar, args.clone()).await?.is_none() {
-                click_element(cx, &field.element).await?;
-            }
         }
         (last_shown, since) = (Some(step.shown), Instant::now());
     }

@@ -2,7 +2,6 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::json;
 use tokio::time::Instant;
 
 use crate::base::error::{Code, Result};
@@ -16,12 +15,12 @@ use crate::page::input::Input;
 use crate::page::memory::Resume;
 use crate::page::refs::{Element, Handle};
 use crate::recipes::input::calendar::{Date, close_calendar, pick_date};
-use crate::recipes::input::click::click_element;
 use crate::recipes::input::compare::{holds, shows_a_mask};
+use crate::recipes::input::entry::{self, MAX_MASKED, enter, replace_by_keys};
 use crate::recipes::input::select::{choose, pick_if_offered};
 use crate::recipes::input::slider::slide;
 use crate::recipes::input::submit::{grade_submit, submit};
-use crate::recipes::input::typing::{self, MAX_MASKED, enter, replace_by_keys};
+use crate::recipes::input::tick::tick;
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
@@ -159,6 +158,9 @@ fn spread(field: &Field, value: &str) -> Option<Vec<(Handle, String)>> {
 }
 
 async fn fill_boxes(cx: &Context, field: &Field, shares: Vec<(Handle, String)>) -> Result<ReadBack> {
+    if read_field(cx, field).await?.secret {
+        cx.page().memory.traffic().note_typed_secret(&shares.iter().map(|(_, share)| &**share).collect::<String>());
+    }
     let mut results = Vec::new();
     for (handle, share) in shares {
         let part = field.part(Element { frame: field.element.frame.clone(), handle }, Kind::Line);
@@ -191,7 +193,7 @@ async fn set_field(cx: &Context, field: &Field, value: &str, in_form: bool, is_s
             let content = read_field(cx, field).await?;
             ReadBack::of(&content, Evidence::by("the control's value", wanted == content.value))
         }
-        _ => enter(cx, field, typing::Entry::replacing(value)).await?.read_back,
+        _ => enter(cx, field, entry::Entry::replacing(value)).await?.read_back,
     };
     if matches!(field.kind, Kind::Line | Kind::Lines | Kind::Direct) && !is_submitted {
         // A list of suggestions may be on its way, and leaving would close it.
@@ -223,41 +225,4 @@ async fn set_field(cx: &Context, field: &Field, value: &str, in_form: bool, is_s
         }
     }
     Ok(result)
-}
-
-async fn tick(cx: &Context, field: &Field, value: &str) -> Result<ReadBack> {
-    let wanted = match &*value.trim().to_lowercase() {
-        "true" | "on" | "yes" | "1" | "checked" => "true",
-        "false" | "off" | "no" | "0" | "unchecked" | "" => "false",
-        _ if field.kind == Kind::Radio => return tick_in_group(cx, field, value).await,
-        _ => return Err(Code::InvalidRequest.error(format!("{} takes true or false.", field.label))),
-    };
-    let mut content = read_field(cx, field).await?;
-    if field.kind == Kind::Radio && wanted == "false" && content.value == "true" {
-        return Err(Code::NotEditable
-            .error("A radio button cannot be unticked.")
-            .with_hint("Tick another of its group."));
-    }
-    // A box in the mixed state may take two clicks.
-    for _ in 0..if content.value == "mixed" { 2 } else { 1 } {
-        if content.value != wanted {
-            click_element(cx, &field.element).await?;
-            let Ok(now) = read_field(cx, field).await else { return Ok(ReadBack::default()) };
-            content = now;
-        }
-    }
-    if content.value != wanted {
-        return Err(
-            Code::InputNotDelivered.error(format!("{} was clicked, and stayed {}.", field.label, content.value))
-        );
-    }
-    Ok(ReadBack::of(&content, Evidence::by("the box's state", true)))
-}
-
-/// Any radio button stands for its group when the value names one of them.
-async fn tick_in_group(cx: &Context, field: &Field, value: &str) -> Result<ReadBack> {
-    let mut element = field.element.clone();
-    element.handle =
-        cx.js(&element.frame, PageFn::RadioInGroup, json!({ "handle": element.handle, "value": value })).await?;
-    Box::pin(tick(cx, &Field { label: format!("radio {value:?}"), ..field.part(element, Kind::Radio) }, "true")).await
 }

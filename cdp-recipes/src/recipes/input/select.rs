@@ -16,9 +16,9 @@ use crate::page::context::Context;
 use crate::page::functions::PageFn;
 use crate::page::refs::{Element, Handle};
 use crate::recipes::input::click::{click_element, click_point, hover_element};
+use crate::recipes::input::entry::{Entry, enter};
 use crate::recipes::input::native_list::{Selected, choose_native};
 use crate::recipes::input::press::press_chord;
-use crate::recipes::input::typing::{Entry, enter};
 
 /// By then a list has answered its filter, so an option that fits only by its words is not ahead of an exact one.
 const LIST_AT_REST: Duration = Duration::from_secs(1);

@@ -2,3 +2,5 @@
 
 pub mod child;
 pub mod extract;
+mod lines;
+mod prepare;
