@@ -71,6 +71,11 @@ impl Call {
         outcome::followed(&self.0, with_changes).await
     }
 
+    /// The part of [`Self::followed`] that is known without a look at the page.
+    pub fn followed_so_far(&self) -> Followed {
+        self.0.followed()
+    }
+
     /// What the guard last refused. Once the person has agreed, pass it in [`Terms::approved`] and run the recipe again.
     pub fn refused(&self) -> Option<Approval> {
         self.0.refused()

@@ -38,6 +38,7 @@ pub struct Context {
     pub(super) input_frame: Mutex<Option<Frame>>,
     /// The page has put off a part of its answer to that.
     pub(super) has_timers: AtomicBool,
+    pub(super) has_pressed: AtomicBool,
     /// The document that was last made ready for input, and when.
     pub(super) prepared: Mutex<Option<(String, Instant)>>,
     pub(super) refused: Mutex<Option<Approval>>,
@@ -59,9 +60,23 @@ impl Context {
             presses: state.presses,
             dropped_popups: state.dropped_popups,
         });
-        let (unsettled, input_frame, has_timers, prepared, refused, if_late, aimed_at) = Default::default();
+        let (unsettled, input_frame, has_timers, has_pressed, prepared, refused, if_late, aimed_at) =
+            Default::default();
         let resumed = page.memory.resume.lock().unwrap().take().filter(|_| terms.resumes);
-        Self { page, terms, start, unsettled, input_frame, has_timers, prepared, refused, if_late, aimed_at, resumed }
+        Self {
+            page,
+            terms,
+            start,
+            unsettled,
+            input_frame,
+            has_timers,
+            has_pressed,
+            prepared,
+            refused,
+            if_late,
+            aimed_at,
+            resumed,
+        }
     }
 
     pub async fn bounded<T>(&self, recipes: impl Future<Output = Result<T>>) -> Result<T> {

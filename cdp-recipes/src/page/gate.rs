@@ -4,6 +4,7 @@
 //! [`Context::give`], which gets a [`Permit`] from the guard and records the delivery before anything leaves. So a failure
 //! after that point says `delivered`, whatever the recipe does or is kept from doing.
 
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use futures::FutureExt;
@@ -60,6 +61,7 @@ impl Context {
             self.prepare_for_input(frame).await?;
         }
         *self.input_frame.lock().unwrap() = Some(frame.clone());
+        self.has_pressed.fetch_or(matches!(input, Input::Click { .. } | Input::DragEnd(_)), Ordering::Relaxed);
         let seen = || self.page.look(|state| state.inputs_seen);
         let before = seen();
         match self.unless_blocked(self.recorded(frame, input)).await {

@@ -43,7 +43,7 @@ pub struct Message {
     /// alert, status or invalid.
     pub(crate) kind: String,
     pub(crate) text: String,
-    /// Where its element is still there.
+    /// Of an alert or an invalid field that is still there.
     #[serde(rename = "ref", skip_serializing_if = "Option::is_none")]
     pub(crate) reference: Option<String>,
 }
@@ -146,6 +146,11 @@ impl Context {
             self.settle_and_read(frame, None, ANSWER_TIMER_MS).await?;
         }
         Ok(waits)
+    }
+
+    /// Whether the latest input has set a timer, or was a press, which may change only how its element looks.
+    pub(crate) fn may_answer_late(&self) -> bool {
+        self.has_timers.load(Ordering::Relaxed) || self.has_pressed.load(Ordering::Relaxed)
     }
 
     /// Whether a load or a request has begun or ended since then.

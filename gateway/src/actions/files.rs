@@ -131,6 +131,7 @@ where
     Done: Future<Output = Result<T>> + Send,
 {
     let browser = work.own_browser(Some(&source.url)).await?;
+    work.check_can_fetch(&browser)?;
     work.note_site(&source.url);
     let fetch = |call| recipe(call, source.clone());
     let mut fetched = work.in_blank_tab(&browser, |blank| async move { work.on_page(&blank, fetch).await }).await?;

@@ -74,7 +74,7 @@ impl Work {
         call: Arc<Call>,
         front: impl Future<Output = Option<Value>>,
     ) -> SideEffects {
-        let (link, front, followed) = (&chosen.browser.link, front.await, call.followed(false).await);
+        let (link, front, followed) = (&chosen.browser.link, front.await, call.followed_so_far());
         let mut opened_tabs = if followed.windows_opened > 0 { self.adopt_windows(&chosen).await } else { Vec::new() };
         let displaced = |front| link.displaced_by_press(front, &chosen.tab.key(), chosen.tab.opener().is_some());
         let raised = front.as_ref().filter(|_| followed.pressed).and_then(displaced);

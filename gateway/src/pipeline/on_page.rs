@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use cdp_recipes::{Approval, Call, Code, Delivery, DriverKind, Error, Page, Result};
+use cdp_recipes::{Approval, Call, Capability, Code, Delivery, DriverKind, Error, Page, Result};
 use futures::future::BoxFuture;
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 use crate::base::cleanup::Cleanup;
 use crate::base::config::Risk;
 use crate::base::json::plain;
+use crate::pipeline::facts::Facts;
 use crate::pipeline::work::Work;
 use crate::policy::risk::RiskGuard;
 use crate::state::browsers::browser::Browser;
@@ -124,7 +125,7 @@ impl Work {
         earlier: &mut Earlier,
     ) -> Result<Value> {
         let page = self.page(chosen).await?;
-        self.check_driver(page.driver_kind(), &chosen.browser)?;
+        self.check_driver(self.facts, page.driver_kind(), &chosen.browser)?;
         let mut terms =
             self.terms(self.own_deadline(), RiskGuard { risk: self.gateway.config.risk, forced: self.forced() });
         (terms.resumes, terms.approved) = (earlier.resumes, earlier.approved.clone());
@@ -144,10 +145,15 @@ impl Work {
         outcome
     }
 
-    fn check_driver(&self, driver: DriverKind, browser: &Browser) -> Result<()> {
+    /// For an action that fetches only now and then.
+    pub fn check_can_fetch(&self, browser: &Browser) -> Result<()> {
+        self.check_driver(self.facts.needing(Capability::Network), browser.link.driver(), browser)
+    }
+
+    fn check_driver(&self, facts: Facts, driver: DriverKind, browser: &Browser) -> Result<()> {
         let (problem, remedy) = match browser.extension {
-            _ if self.facts.suits(driver) => return Ok(()),
-            _ if self.facts.suits(browser.link.driver()) => (
+            _ if facts.suits(driver) => return Ok(()),
+            _ if facts.suits(browser.link.driver()) => (
                 "none can attach to this tab now, as when a password manager has its frame there",
                 "Try again once that frame has gone, or ask the person to connect this browser by port too: `abb connect`.",
             ),

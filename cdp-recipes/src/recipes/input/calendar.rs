@@ -79,19 +79,24 @@ pub async fn pick_date(cx: &Context, field: &Field, date: Date) -> Result<Option
     let mut args = json!(date);
     args["handle"] = json!(field.element.handle);
     click_element(cx, &field.element).await?;
-    let (mut last_shown, mut since, mut may_reopen) = (None, Instant::now(), false);
+    let (mut last_shown, mut since, mut has_opened) = (None, Instant::now(), false);
+    // Some close a moment after the focus has gone to their year field, once for each time that it did.
+    let (mut reopens, mut was_open) = (0, false);
     loop {
         let step: Option<Step> = cx.js(frame, PageFn::NextInCalendar, args.clone()).await?;
         let is_open = step.is_some();
+        has_opened |= is_open;
+        let has_closed = std::mem::replace(&mut was_open, is_open) && !is_open;
         let Some((Some(handle), step)) =
             step.filter(|step| Some(step.shown) != last_shown).map(|step| (step.handle, step))
         else {
-            if !is_open && std::mem::take(&mut may_reopen) {
+            let is_late = since.elapsed() >= PATIENCE;
+            if reopens > 0 && (has_closed || !is_open && is_late) {
                 click_element(cx, &field.element).await?;
-                (last_shown, since) = (None, Instant::now());
-            } else if since.elapsed() < PATIENCE {
+                (last_shown, since, reopens) = (None, Instant::now(), reopens - 1);
+            } else if !is_late {
                 cx.next_change().await;
-            } else if is_open || last_shown.is_some() {
+            } else if has_opened {
                 let error =
                     Code::NotEditable.error(format!("The calendar of {} does not go to that date.", field.label));
                 return Err(error.with_hint("It may allow only some dates. Take a snapshot, and click in it."));
@@ -101,8 +106,7 @@ pub async fn pick_date(cx: &Context, field: &Field, date: Date) -> Result<Option
             continue;
         };
         let element = Element { frame: frame.clone(), handle };
-        // Some close as the focus goes to their year field.
-        may_reopen |= step.value.is_some();
+        reopens += u32::from(step.value.is_some());
         let worked = match step.value {
             Some(year) if step.is_list => choose_native(cx, &element, &[year]).await.map(drop),
             Some(year) => {
@@ -112,7 +116,7 @@ pub async fn pick_date(cx: &Context, field: &Field, date: Date) -> Result<Option
             None => click_element(cx, &element).await,
         };
         match worked {
-            Err(error) if may_reopen && matches!(error.code, Code::ElementNotVisible | Code::StaleRef) => continue,
+            Err(error) if reopens > 0 && matches!(error.code, Code::ElementNotVisible | Code::StaleRef) => continue,
             worked => worked?,
         }
         if step.is_day {

@@ -46,7 +46,9 @@ async fn look_for_changes(cx: &Context) -> Result<Option<(String, Vec<String>)>>
         traces: Vec<String>,
     }
     let Some(mut told) = changes(cx).await? else { return Ok(None) };
-    let Some(frame) = cx.input_frame().filter(|_| told == UNCHANGED) else { return Ok(Some((told, Vec::new()))) };
+    let Some(frame) = cx.input_frame().filter(|_| told == UNCHANGED && cx.may_answer_late()) else {
+        return Ok(Some((told, Vec::new())));
+    };
     let Late { waited, traces } = cx.js(&frame, PageFn::AwaitLateAnswer, Value::Null).await.unwrap_or_default();
     if waited {
         cx.settle(&frame).await?;
@@ -92,7 +94,8 @@ async fn messages(cx: &Context, with_refs: bool) -> Vec<Message> {
     let mut told = Vec::new();
     for in_frame in said.chunk_by(|one, other| one.frame == other.frame) {
         let handles: Vec<_> = in_frame.iter().filter_map(|message| Handle::deserialize(&message.handle).ok()).collect();
-        let refs = match with_refs {
+        // A status line comes with most clicks and is seldom acted on, so it does not pay for a walk of the page.
+        let refs = match with_refs && in_frame.iter().any(|message| message.kind != "status") {
             true => timeout_at(cx.deadline(), refs_if_there(cx, &in_frame[0].frame, handles)).await.ok(),
             false => None,
         };
