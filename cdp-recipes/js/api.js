@@ -72,6 +72,7 @@ import { selectText } from './recipes/input/replace.js';
 import { findScroller, scrollState, scrollStep, scrollToText } from './recipes/input/scroll.js';
 import { requireValidForm, submitter } from './recipes/input/submit.js';
 import { aimSynthetic, clickSynthetic, highlight, playNativeDrag, playPointer } from './recipes/input/synthetic.js';
+import { addEndStop, removeEndStop } from './recipes/input/tab-order.js';
 import { callTool, listTools } from './recipes/input/webmcp.js';
 import { blocker, inspect } from './recipes/seeing/inspect.js';
 import { countShown, frameInfo, links, read } from './recipes/seeing/read.js';
@@ -91,6 +92,7 @@ const FUNCTIONS = {
   ...{ aimAtField, focusFor, requireValidForm, listGone, radioInGroup, pressedByKeys },
   ...{ leaveField, leaveFocusedField, selectText, pointOnTrack, hasCalendarOpen, nextInCalendar },
   ...{ noteChoices, spotBeside, waysToClose, dropPoint, noteDrag, noteFileDrop, judgeDrag },
+  ...{ addEndStop, removeEndStop },
   ...{ findScroller, scrollState, scrollStep, scrollToText },
   ...{ blocker, countShown, frameInfo, inspect, links, read, listTools },
   ...{ baseAddress, readFetch, endFetch, media, storage, veilFrames, unveilFrames },

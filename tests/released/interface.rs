@@ -24,6 +24,8 @@ const ALIASES: &[&str] = &[
     "install-skill --to",
 ];
 
+const REQUIRES: &str = " requires ";
+
 type Lines = BTreeSet<String>;
 
 /// A line for each type and each allowed value of each field.
@@ -33,7 +35,7 @@ fn describe(lines: &mut Lines, at: &str, schema: &Value, is_request: bool) {
     lines.extend(listed("type").iter().filter(|kind| *kind != "null").map(|kind| format!("{at}: {}", text(kind))));
     lines.extend(listed("enum").iter().chain(&listed("const")).map(|value| format!("{at} = {value}")));
     if is_request && schema["type"] == "object" {
-        lines.insert(format!("{at} requires {}", json!(listed("required"))));
+        lines.insert(format!("{at}{REQUIRES}{}", json!(listed("required"))));
     }
     for inner in [listed("anyOf"), listed("oneOf"), listed("allOf")].concat() {
         describe(lines, at, &inner, is_request);
@@ -128,6 +130,14 @@ fn pin(lines: &Lines) {
     std::fs::write(PINNED, groups.iter().map(|(start, ends)| format!("{start}{ends}\n")).collect::<String>()).unwrap();
 }
 
+/// A request that requires fewer fields than it did still takes all that it took.
+fn is_loosened(released: &str, now: &Lines) -> bool {
+    let Some((at, required)) = released.split_once(REQUIRES) else { return false };
+    let fields = |list: &str| serde_json::from_str::<Lines>(list).unwrap();
+    let mut lists = now.iter().filter_map(|line| line.strip_prefix(at)?.strip_prefix(REQUIRES));
+    lists.any(|list| fields(list).is_subset(&fields(required)))
+}
+
 #[tokio::test]
 async fn all_of_it_is_still_there() {
     let (abb, mut now) = (Abb::new(""), Lines::new());
@@ -135,7 +145,8 @@ async fn all_of_it_is_still_there() {
     over_http(&abb, &mut now).await;
     by_cli(&abb, &mut now).await;
     let released = pinned();
-    assert_eq!(released.difference(&now).collect::<Vec<_>>(), [""; 0], "these were released, and are gone");
+    let gone: Vec<_> = released.difference(&now).filter(|line| !is_loosened(line, &now)).collect();
+    assert_eq!(gone, [""; 0], "these were released, and are gone");
     if std::env::var_os("ABB_PIN").is_some() {
         return pin(&now);
     }

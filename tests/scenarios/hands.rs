@@ -1,9 +1,9 @@
 //! Input as a person's hands give it: the press before the text, the key after it, and leaving the field.
 
 use abb_tests::{Link, Rig, assert_has, ref_in, text};
-use serde_json::json;
+use serde_json::{Value, json};
 
-on_every_driver!(fields_and_lists, editing_inside_a_text, hard_to_hit);
+on_every_driver!(fields_and_lists, editing_inside_a_text, hard_to_hit, tab_past_the_last_stop);
 
 async fn fields_and_lists(rig: &Rig) {
     rig.open("change.html").await;
@@ -50,6 +50,26 @@ async fn editing_inside_a_text(rig: &Rig) {
     rig.open("hands.html").await;
     assert_eq!(rig.ok("type", replace("Letter", "hello", "good day")).await["verified"], true);
     assert_eq!(rig.truth("hands").await["letter"], "<p>Dear <b>Ada</b>, good day.</p><p>Yours, Ada</p>");
+}
+
+/// The browser would give the keyboard to its own toolbar, and so take it from the person's tab.
+async fn tab_past_the_last_stop(rig: &Rig) {
+    rig.open("stops.html").await;
+    let focus_after = async |from: &str, key: &str| {
+        rig.ok("key", json!({ "text": from, "key": key })).await;
+        rig.truth("stops").await
+    };
+    assert_eq!(focus_after("First", "Tab").await, "Open");
+    // Chromium goes round by itself, by way of the body.
+    let is_round =
+        |focus: Value, end: &str| focus == end || (focus == "" && matches!(rig.link, Link::Port | Link::Relay));
+    assert!(is_round(focus_after("First", "Shift+Tab").await, "Last"));
+    assert!(is_round(focus_after("Last", "Tab").await, "First"));
+    rig.click("Open").await;
+    assert!(is_round(focus_after("Two", "Tab").await, "One"));
+    // Firefox stops at the dialog too.
+    rig.ok("key", json!({ "key": "Shift+Tab", "repeat": 4 })).await;
+    assert_eq!(rig.page("stops", "document.querySelectorAll('span').length").await, 0);
 }
 
 async fn hard_to_hit(rig: &Rig) {

@@ -28,7 +28,9 @@ export function areaAt(image, x, y) {
     const [left, top, radius] = [box.x - origin.x, box.y - origin.y, box.width / 2];
     if (/^circ/i.test(area.shape)) outline.arc(left + radius, top + radius, radius, 0, 2 * Math.PI);
     else if (!/^poly/i.test(area.shape)) outline.rect(left, top, box.width, box.height);
-    return new OffscreenCanvas(1, 1).getContext('2d')?.isPointInPath(outline, x - origin.x, y - origin.y);
+    const canvas = new OffscreenCanvas(1, 1).getContext('2d');
+    // A press on the very edge may be rounded to either side.
+    return [-1, 1].every((by) => canvas?.isPointInPath(outline, x - origin.x + by, y - origin.y + by));
   });
 }
 

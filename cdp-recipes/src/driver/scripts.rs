@@ -64,6 +64,7 @@ const MODULES: &[&str] = modules![
     "recipes/input/scroll",
     "recipes/input/submit",
     "recipes/input/synthetic",
+    "recipes/input/tab-order",
     "recipes/input/webmcp",
     "recipes/seeing/inspect",
     "recipes/seeing/read",

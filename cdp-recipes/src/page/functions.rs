@@ -19,6 +19,7 @@ macro_rules! functions {
 }
 
 functions! {
+    AddEndStop "addEndStop"
     Aim "aim"
     AimAtField "aimAtField"
     AimAtPoint "aimAtPoint"
@@ -78,6 +79,7 @@ functions! {
     RadioInGroup "radioInGroup"
     Read "read"
     ReadFetch "readFetch"
+    RemoveEndStop "removeEndStop"
     ReadField "readField"
     RequireValidForm "requireValidForm"
     ScrollList "scrollList"

@@ -1,28 +1,18 @@
 // A keyboard made by script. The browser does nothing for such events, so what it would do is done here.
 
-import { allElements, closestOf, isScrollable, isShown } from '../../base/dom.js';
+import { allElements, closestOf, isScrollable } from '../../base/dom.js';
 import { unclobbered } from '../../base/forms.js';
 import { dispatchOwn } from '../../page/arrival.js';
-import { commitValue, giveFocus } from '../../page/focus.js';
+import { commitValue } from '../../page/focus.js';
 import { noteScroll } from '../../page/pace.js';
 import { runClipboardCommand } from './clipboard.js';
 import { editText, insertText, keyTarget, takesText } from './edit.js';
 import { announceChange } from './fields.js';
 import { defaultButton } from './submit.js';
+import { moveFocus } from './tab-order.js';
 
 /** @typedef {EventModifierInit & {key: string, code: string, keyCode: number, text?: string, clipboard?: string,
  *   down: boolean}} KeyStep */
-
-/** @param {Element} el @param {number} by */
-function moveFocus(el, by) {
-  const stops = allElements().filter(
-    (each) =>
-      each === el || (each instanceof HTMLElement && each.tabIndex >= 0 && !each.matches(':disabled') && isShown(each)),
-  );
-  const next = stops.at((stops.indexOf(el) + by) % stops.length) ?? null;
-  giveFocus(next);
-  if (next instanceof HTMLInputElement && takesText(next)) next.select();
-}
 
 /** @param {HTMLElement} el @param {KeyStep} step */
 function pressEnter(el, { shiftKey }) {

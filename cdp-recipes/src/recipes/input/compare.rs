@@ -49,9 +49,14 @@ pub fn is_spliced(after: &str, before: &str, added: &str) -> bool {
 }
 
 /// Whether the page has added characters of its own, as a mask does, and not only taken some away.
+///
+/// A mask's letters are a unit, or an outline such as `dd/mm/yyyy`. Words are the page's own answer.
 pub fn shows_a_mask(after: &str, given: &str) -> bool {
-    let mut given = given.chars().flat_map(char::to_lowercase);
-    !after.chars().flat_map(char::to_lowercase).all(|ch| given.any(|own| own == ch))
+    let (after, given) = (after.to_lowercase(), given.to_lowercase());
+    let is_word = |run: &str| run.chars().count() > 3 && !run.chars().all(|ch| run.starts_with(ch));
+    let has_words = after.split(|ch: char| !ch.is_alphabetic()).any(|run| is_word(run) && !given.contains(run));
+    let mut given = given.chars();
+    !has_words && !after.chars().all(|ch| given.any(|own| own == ch))
 }
 
 /// Whether a field's text is a mask's outline or its work, such as `__/__` or `(555) 123-4567`.
@@ -140,6 +145,12 @@ mod tests {
         for (wanted, after) in other {
             assert!(!is_formatted(after, wanted), "{wanted} as {after}");
         }
+    }
+
+    #[test]
+    fn a_masks_outline_is_told_from_a_pages_answer() {
+        assert!(["(___) ___", "dd/mm/yyyy", "0 kg"].iter().all(|after| shows_a_mask(after, "555")));
+        assert!(!["", "55", "Not known"].iter().any(|after| shows_a_mask(after, "555")));
     }
 
     proptest! {

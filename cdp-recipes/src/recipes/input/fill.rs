@@ -210,9 +210,7 @@ async fn set_field(cx: &Context, field: &Field, value: &str, in_form: bool, is_s
             review(cx, field, value, &mut result).await;
         }
         // A mask that heard no keys shows only now that it has not taken the text. Replacing its own repeats nothing.
-        let is_masks_own = |kept: &String| {
-            value.len() <= MAX_MASKED && shows_a_mask(kept, value) && !kept.contains(char::is_alphabetic)
-        };
+        let is_masks_own = |kept: &String| value.len() <= MAX_MASKED && shows_a_mask(kept, value);
         if field.kind == Kind::Line
             && was_verified
             && !result.verified.is_confirmed()

@@ -2,7 +2,7 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::base::error::{Code, Result};
 use crate::base::progress::Delivery;
@@ -82,7 +82,15 @@ pub async fn is_mac(cx: &Context, keys: &str) -> Result<bool> {
 pub async fn press_keys(cx: &Context, frame: &Frame, strokes: &[Stroke]) -> Result<String> {
     cx.prepare_for_input(frame).await?;
     let focus = cx.js(frame, PageFn::AimKeys, Value::Null).await?;
+    let tab = strokes.iter().find(|stroke| stroke.key == "Tab").map(|tab| json!({ "backwards": tab.modifiers.shift }));
+    if let Some(way) = &tab {
+        cx.js_do(&cx.main_frame(), PageFn::AddEndStop, way.clone()).await?;
+    }
     cx.give(frame, Input::Keys(strokes)).await?;
+    if let Some(way) = tab {
+        // The page may have answered the key by leaving.
+        let _ = cx.js_do(&cx.main_frame(), PageFn::RemoveEndStop, way).await;
+    }
     if cx.settle(frame).await?.is_some_and(|arrival| !arrival.keyed) {
         return Err(Code::InputNotDelivered.error("The page saw no key."));
     }
