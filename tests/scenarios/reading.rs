@@ -61,7 +61,9 @@ async fn what_a_person_sees(rig: &Rig) {
     assert!(matches!(forced[..], [line] if line.contains("\"Save\"")), "{forced:?}");
     let controls = rig.ok("snapshot", json!({ "interactive": true })).await;
     assert!(text(&controls["snapshot"]).lines().all(|line| line.starts_with("- ")), "{controls}");
-    assert_has(&rig.open("graph.html").await, &["link [hint: bug]", "[hint: inject]", "[hint: debug left inp]"]);
+    let graph = rig.open("graph.html").await;
+    assert_has(&graph, &["link [hint: bug]", "button [hint: x]", "[hint: inject]", "[hint: debug left inp]"]);
+    assert!(!graph.contains("Made by"), "{graph}");
     assert_has(&rig.open("hands.html").await, &["\"Day\" [type=date]"]);
 }
 

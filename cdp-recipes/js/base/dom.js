@@ -37,7 +37,7 @@ let gatheredRoots = [];
 const lastAsked = new WeakMap();
 const MAX_ROOTS_ASKED = 100;
 const HOST_TAGS = words('article aside blockquote body div footer h1 h2 h3 h4 h5 h6 header main nav p section span');
-export const UNRENDERED_TAGS = words('script style template noscript head meta link title datalist');
+export const UNRENDERED_TAGS = words('script style template noscript head meta link title datalist desc metadata defs');
 
 /** @type {WeakMap<Element, CSSStyleDeclaration>} */
 const styles = new WeakMap();

@@ -17,7 +17,12 @@ const EMPTY_WORDS = words(
 function wordsIn(name, most = 4) {
   const parts = (name ?? '').replace(/([a-z])([A-Z])/g, '$1 $2').split(/[^\p{L}\p{N}]+/u);
   const isWord = (/** @type {string} */ part) => /^\p{L}{2,20}\d?$/u.test(part) && /[aeiouy]|\P{ASCII}/iu.test(part);
-  const kept = parts.map((part) => part.toLowerCase()).filter((part) => isWord(part) && !EMPTY_WORDS.has(part));
+  // A last letter is often the picture itself, as in `bi-x`.
+  const isPicture = (/** @type {string} */ part, /** @type {number} */ at) =>
+    at === parts.length - 1 && /^[xo]$/.test(part);
+  const kept = parts
+    .map((part) => part.toLowerCase())
+    .filter((part, at) => isPicture(part, at) || (isWord(part) && !EMPTY_WORDS.has(part)));
   return [...new Set(kept)].slice(-most).join(' ');
 }
 
