@@ -7,11 +7,8 @@ use abb_tests::{Rig, assert_has, eventually, text};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
-/// Two hosts that look public, and lead to the fixtures.
-const PUBLIC_HOSTS: &[&str] = &["--host-resolver-rules=MAP *.example 127.0.0.1"];
-
 by!([port, relay, firefox]: past_referer_cors_and_csp, failures_leave_no_file, media_and_streams);
-on_both_links!(each_hop_is_judged("", super::PUBLIC_HOSTS), names_and_roots);
+on_both_links!(each_hop_is_judged, names_and_roots);
 
 fn hash_of(saved: &Value) -> String {
     hash(&std::fs::read(text(&saved["filename"])).unwrap())

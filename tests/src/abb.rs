@@ -24,6 +24,10 @@ pub struct Ran {
 impl Abb {
     /// The browser keeps off the network, and does not preload its address bar's pages, which take half of its start.
     pub const BROWSER_ARGS: &[&str] = &[
+        // Safe Browsing ignores the flags below, and holds a download until Google has answered.
+        // Hosts under `.example` look public, and lead to the fixtures.
+        "--host-resolver-rules=MAP *.example 127.0.0.1, MAP * ^NOTFOUND, EXCLUDE *localhost, EXCLUDE 127.*",
+        "--no-proxy-server",
         "--disable-background-networking",
         "--disable-component-update",
         "--disable-sync",
