@@ -75,7 +75,9 @@ import { aimSynthetic, clickSynthetic, highlight, playNativeDrag, playPointer } 
 import { addEndStop, removeEndStop } from './recipes/input/tab-order.js';
 import { callTool, listTools } from './recipes/input/webmcp.js';
 import { blocker, inspect } from './recipes/seeing/inspect.js';
-import { countShown, frameInfo, links, read } from './recipes/seeing/read.js';
+import { countShown, frameInfo, links, read, textsShown } from './recipes/seeing/read.js';
+import { isSwitchedOff } from './recipes/seeing/records/pager.js';
+import { findLists, readRecords, restOfList, scrollRecords } from './recipes/seeing/records/reader.js';
 
 /** @typedef {import('./element/locate.js').Handle} Handle */
 
@@ -94,9 +96,11 @@ const FUNCTIONS = {
   ...{ noteChoices, spotBeside, waysToClose, dropPoint, noteDrag, noteFileDrop, judgeDrag },
   ...{ addEndStop, removeEndStop },
   ...{ findScroller, scrollState, scrollStep, scrollToText },
-  ...{ blocker, countShown, frameInfo, inspect, links, read, listTools },
+  ...{ blocker, countShown, frameInfo, inspect, links, read, listTools, textsShown },
+  ...{ findLists, readRecords, restOfList, scrollRecords },
   ...{ baseAddress, readFetch, endFetch, media, storage, veilFrames, unveilFrames },
   ...{ adoptChooser, stagePart, unstage, uploadWay, useAgentsClipboard },
+  isSwitchedOff: ({ handle }) => isSwitchedOff(resolve(handle)),
   checkFileInput: (target) => void checkFileInput(target),
 
   /** @param {{marked: Handle[], query?: import('./element/locate.js').Query, boxes?: import('./element/walk.js').Boxes, idsOnly?: boolean}} request */

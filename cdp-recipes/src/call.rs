@@ -7,7 +7,7 @@ use std::io::Write;
 use std::sync::Arc;
 use std::time::Duration;
 
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use crate::base::error::Result;
 use crate::driver::events::Popup;
@@ -39,6 +39,7 @@ use crate::recipes::input::typing::{self, Type};
 use crate::recipes::input::webmcp::{self, PageTools, WebMcp};
 use crate::recipes::navigation::navigate::{self, Location, Navigated};
 use crate::recipes::navigation::popup;
+use crate::recipes::seeing::extract::request::{self, Extract, Extracted};
 use crate::recipes::seeing::inspect::{self, Frames, Inspected};
 use crate::recipes::seeing::read::{self, Links, Listed, Read, Reading};
 use crate::recipes::seeing::screenshot::{self, Picture, Screenshot};
@@ -69,6 +70,11 @@ impl Call {
     /// What the call set off. With `changes` if asked for and the reader holds a snapshot of this tab.
     pub async fn followed(&self, with_changes: bool) -> Followed {
         outcome::followed(&self.0, with_changes).await
+    }
+
+    /// Comes before the recipe, so that `changes` leaves out what calls without `changes` have done.
+    pub async fn expect_changes(&self) {
+        take::catch_up(&self.0).await
     }
 
     /// The part of [`Self::followed`] that is known without a look at the page.
@@ -236,6 +242,15 @@ impl Call {
 
     pub async fn read(&self, read: Read) -> Result<Reading> {
         read::read(&self.0, read).await
+    }
+
+    /// Each row goes to `sink` as it is read, with the columns in which it has a value.
+    pub async fn extract(
+        &self,
+        extract: &Extract,
+        sink: &mut (dyn FnMut(Map<String, Value>) -> Result<()> + Send + Sync),
+    ) -> Result<Extracted> {
+        request::extract(&self.0, extract, sink).await
     }
 
     pub async fn links(&self, filter: Links) -> Result<Listed> {

@@ -47,6 +47,7 @@ pub mod options {
     pub use crate::recipes::input::select::Select;
     pub use crate::recipes::input::typing::Type;
     pub use crate::recipes::input::webmcp::WebMcp;
+    pub use crate::recipes::seeing::extract::request::Extract;
     pub use crate::recipes::seeing::read::{Links, Read};
     pub use crate::recipes::seeing::screenshot::Screenshot;
     pub use crate::recipes::seeing::snapshot::take::{Find, Snapshot};
@@ -65,6 +66,7 @@ pub mod replies {
     pub use crate::recipes::files::download::Downloaded;
     pub use crate::recipes::files::transfer::Fetched;
     pub use crate::recipes::navigation::navigate::{Location, Navigated};
+    pub use crate::recipes::seeing::extract::request::Extracted;
     pub use crate::recipes::seeing::read::Reading;
     pub use crate::recipes::seeing::screenshot::Picture;
     pub use crate::recipes::traffic::console::Logged;

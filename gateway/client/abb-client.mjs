@@ -157,11 +157,11 @@ export function createClient(options = {}) {
     release: (fields) => call('release', fields),
     /** Open a page in a new background tab, which becomes your current one.
      * @param {{url: string, reuse?: boolean, window?: boolean, focus?: boolean, group?: any, background?: boolean, waitMs?: number} & InTab & {snapshot?: boolean}} fields
-     * @returns {Promise<{url: string, title: string, granted: boolean, redirected: boolean, status: number | null, waitTimedOut: boolean, requestedUrl: string, openedNewTab: boolean, snapshot?: string | null, playbooks?: Array<{name: string, site: string, description: string, params: Array<string>, problem?: string | null}>} & {tabId: number, browser: string} & Followed>} */
+     * @returns {Promise<{url: string, title: string, granted: boolean, redirected: boolean, status: number | null, waitTimedOut: boolean, requestedUrl: string, openedNewTab: boolean, snapshot?: string | null, playbooks?: Array<{name: string, site: string, origin?: string | null, description: string, params: Array<string>, problem?: string | null}>} & {tabId: number, browser: string} & Followed>} */
     open: (fields) => call('open', fields),
     /** Go to an address in your current tab, or in a new background tab if you have none.
      * @param {{url?: string, search?: string, newTab?: boolean, active?: boolean, waitMs?: number} & InTab & {snapshot?: boolean}} [fields]
-     * @returns {Promise<{url: string, title: string, granted: boolean, redirected: boolean, status: number | null, waitTimedOut: boolean, requestedUrl: string, openedNewTab: boolean, snapshot?: string | null, playbooks?: Array<{name: string, site: string, description: string, params: Array<string>, problem?: string | null}>} & {tabId: number, browser: string} & Followed>} */
+     * @returns {Promise<{url: string, title: string, granted: boolean, redirected: boolean, status: number | null, waitTimedOut: boolean, requestedUrl: string, openedNewTab: boolean, snapshot?: string | null, playbooks?: Array<{name: string, site: string, origin?: string | null, description: string, params: Array<string>, problem?: string | null}>} & {tabId: number, browser: string} & Followed>} */
     navigate: (fields) => call('navigate', fields),
     /** Go back in the tab's history.
      * @param {{} & InTab & {snapshot?: boolean}} [fields]
@@ -177,14 +177,14 @@ export function createClient(options = {}) {
     refresh: (fields) => call('refresh', fields),
     /** Open a tab's address again in a new background tab, which becomes your current one.
      * @param {{} & InTab & {snapshot?: boolean}} [fields]
-     * @returns {Promise<{url: string, title: string, granted: boolean, redirected: boolean, status: number | null, waitTimedOut: boolean, requestedUrl: string, openedNewTab: boolean, snapshot?: string | null, playbooks?: Array<{name: string, site: string, description: string, params: Array<string>, problem?: string | null}>} & {tabId: number, browser: string} & Followed>} */
+     * @returns {Promise<{url: string, title: string, granted: boolean, redirected: boolean, status: number | null, waitTimedOut: boolean, requestedUrl: string, openedNewTab: boolean, snapshot?: string | null, playbooks?: Array<{name: string, site: string, origin?: string | null, description: string, params: Array<string>, problem?: string | null}>} & {tabId: number, browser: string} & Followed>} */
     duplicate: (fields) => call('duplicate', fields),
     /** Tell the tab's address and title.
      * @param {{} & InTab} [fields]
      * @returns {Promise<{url: string, title: string, granted: boolean} & {tabId: number, browser: string}>} */
     url: (fields) => call('url', fields),
     /** Show the page as roles, names and refs to act on. After the first, only what changed.
-     * @param {{full?: boolean, interactive?: boolean, boxes?: boolean, maxTokens?: number, cursor?: string} & InTab & Element} [fields]
+     * @param {{full?: boolean, whole?: boolean, interactive?: boolean, boxes?: boolean, maxTokens?: number, cursor?: string} & InTab & Element} [fields]
      * @returns {Promise<{snapshot: string, incremental: boolean, truncated: boolean, cursor?: string | null} & {tabId: number, browser: string}>} */
     snapshot: (fields) => call('snapshot', fields),
     /** Find elements by text, or role and name, and show their refs in context.
@@ -208,13 +208,17 @@ export function createClient(options = {}) {
      * @returns {Promise<{modals: Array<{ref?: string | null, selector: string, name: string}>, scrollables: Array<{ref?: string | null, selector: string, name: string}>, searchBoxes: Array<{ref?: string | null, selector: string, name: string}>, blocker: {type: string, hint: string} | null} & {tabId: number, browser: string}>} */
     inspect: (fields) => call('inspect', fields),
     /** Wait until every given condition holds, for at most timeoutMs (10000).
-     * @param {{selector?: string, text?: string, url?: string, count?: number, idleMs?: number, js?: string, ms?: number, state?: "appear" | "disappear"} & InTab} [fields]
-     * @returns {Promise<{elapsedMs: number, url: string} & {tabId: number, browser: string}>} */
+     * @param {{url?: string, count?: number, idleMs?: number, js?: string, ms?: number, stableMs?: number, state?: "appear" | "disappear"} & InTab & Element} [fields]
+     * @returns {Promise<{elapsedMs: number, url: string, text?: string | null} & {tabId: number, browser: string}>} */
     wait: (fields) => call('wait', fields),
     /** Take a picture of the viewport, the full page or an element, without showing the tab.
      * @param {{full?: boolean, format?: "png" | "jpeg", quality?: number, annotate?: boolean, maxSide?: number, out?: string} & InTab & Element} [fields]
      * @returns {Promise<{dataUrl: string, width: number, height: number, format: "png" | "jpeg", scale?: number | null} & {tabId: number, browser: string}>} */
     screenshot: (fields) => call('screenshot', fields),
+    /** Get the rows of the page's table, grid or cards, with their links.
+     * @param {{all?: boolean, item?: string, fields?: Record<string, any>, next?: string, key?: string, limit?: number, delayMs?: number, out?: string, format?: "json" | "jsonl" | "csv"} & InTab & Element & {force?: boolean, allowNonLink?: boolean} & {snapshot?: boolean}} [fields]
+     * @returns {Promise<{columns: Array<string>, count: number, pages: number, complete: boolean, stoppedBy?: string | null, note?: string | null, repeats?: number, others: Array<{ref: string, count: number, sample: string}>, rows: Array<any>, path?: string | null} & {tabId: number, browser: string} & Followed>} */
+    extract: (fields) => call('extract', fields),
     /** Click an element or a point.
      * @param {{x?: number, y?: number, button?: "left" | "middle" | "right", clickCount?: number, modifiers?: Array<string>, dryRun?: boolean, synthetic?: boolean, keepOpener?: boolean} & InTab & Element & {force?: boolean, allowNonLink?: boolean} & {snapshot?: boolean}} [fields]
      * @returns {Promise<{clicked?: {tag: string, text: string, href?: string | null, isLink: boolean, isButtonLike: boolean, destructive: boolean, blocked?: boolean | null} | null, wouldClick?: {tag: string, text: string, href?: string | null, isLink: boolean, isButtonLike: boolean, destructive: boolean, blocked?: boolean | null} | null, trusted?: boolean | null} & {tabId: number, browser: string} & Followed>} */
@@ -324,7 +328,7 @@ export function createClient(options = {}) {
      * @returns {Promise<{markedCount: number, cleared: Array<number>} & {tabId: number, browser: string}>} */
     unmark: (fields) => call('unmark', fields),
     /** Ask the person to do something in the tab, such as a captcha or a login. Tell them so yourself too. It returns when they say that it is done, or the conditions hold.
-     * @param {{message: string, selector?: string, text?: string, url?: string, count?: number, idleMs?: number, js?: string, ms?: number, state?: "appear" | "disappear"} & InTab} fields
+     * @param {{message: string, url?: string, count?: number, idleMs?: number, js?: string, ms?: number, stableMs?: number, state?: "appear" | "disappear"} & InTab & Element} fields
      * @returns {Promise<{ended: string, elapsedMs: number, url: string} & {tabId: number, browser: string}>} */
     handoff: (fields) => call('handoff', fields),
     /** Send one Chrome DevTools Protocol command to the tab. What it sets lasts until you send none for 30 s.
@@ -347,22 +351,30 @@ export function createClient(options = {}) {
      * @param {{steps: Array<Record<string, any>>, continueOnError?: boolean} & InTab} fields
      * @returns {Promise<{results: Array<any>} & {tabId: number, browser: string}>} */
     batch: (fields) => call('batch', fields),
+    /** Do a whole job in one call: JavaScript in which `await abb.ACTION({fields})` runs any action.
+     * @param {{code: string, params?: Record<string, any>} & InTab} fields
+     * @returns {Promise<{value: any, log: Array<string>, steps: number} & {tabId: number, browser: string}>} */
+    script: (fields) => call('script', fields),
     /** Record your steps from start to stop as a playbook, which `run` repeats without a model.
      * @param {{op: "start" | "stop" | "cancel", name?: string, description?: string, params?: Record<string, any>, out?: string, overwrite?: boolean} & InBrowser} fields
      * @returns {Promise<{recording: boolean, name: string | null, path: string | null, steps: number, params: Array<string>, warnings: Array<string>}>} */
     record: (fields) => call('record', fields),
-    /** Replay a playbook, and give what its reading steps found.
-     * @param {{playbook: any, params?: Record<string, any>} & InTab} fields
-     * @returns {Promise<{tabId: number | null, steps: number, results: Array<any>} & {tabId: number, browser: string}>} */
+    /** Run a playbook, once or for each row of a file, and give what it found.
+     * @param {{playbook: any, params?: Record<string, any>, each?: any, continueOnError?: boolean, resume?: boolean, delayMs?: number, out?: string} & InTab} fields
+     * @returns {Promise<{tabId?: number | null, steps?: number, results?: Array<any>, value?: any, log?: Array<string>, url?: string | null, title?: string | null, messages?: Array<any>, rows?: Array<any>, remaining?: number, ignoredColumns?: Array<string>, path?: string | null} & {tabId: number, browser: string}>} */
     run: (fields) => call('run', fields),
-    /** List the saved playbooks, by site.
-     * @param {{site?: string} & InBrowser} [fields]
-     * @returns {Promise<{playbooks: Array<{name: string, site: string, description: string, params: Array<string>, problem?: string | null}>}>} */
+    /** List the saved playbooks and those that ship, or show one.
+     * @param {{site?: string, show?: string} & InBrowser} [fields]
+     * @returns {Promise<{playbooks: Array<{name: string, site: string, origin?: string | null, description: string, params: Array<string>, problem?: string | null}>, shipped?: Array<{name: string, site: string, origin?: string | null, description: string, params: Array<string>, problem?: string | null}>, text?: string | null}>} */
     playbooks: (fields) => call('playbooks', fields),
+    /** List or forget what scripts and rows have done once. What is forgotten can be sent again.
+     * @param {{op?: "list" | "forget", key?: string, playbook?: any, all?: boolean} & InBrowser} [fields]
+     * @returns {Promise<{entries: Array<{owner: string, key: string, time: string, done: boolean}>, count: number, forgotten?: number | null}>} */
+    ledger: (fields) => call('ledger', fields),
   };
 }
 
 /** @typedef {{browser?: string, profile?: string, timeoutMs?: number}} InBrowser */
 /** @typedef {{tabId?: number, match?: string, url?: string, browser?: string, profile?: string, timeoutMs?: number, lease?: boolean, autoActivate?: boolean}} InTab */
 /** @typedef {{ref?: string, selector?: string, text?: string, href?: string, role?: string, name?: string, index?: number, frameId?: number, waitMs?: number}} Element */
-/** @typedef {{navigated: boolean, urlBefore: string, urlAfter: string, dialog?: {type: string, message: string} | null, dismissedDialog?: {type: string, message: string} | null, trusted?: boolean | null, untrustedReason?: string | null, fileChooser?: boolean, unsettled?: boolean, tabClosed?: boolean, droppedTabs?: number, messages?: Array<{kind: string, text: string, ref?: string | null}>, failedRequests?: Array<{method: string, url: string, status?: number | null, error?: string | null}>, printRequested?: boolean, changes?: string | null} & {openedTabs?: Array<{id: number, url: string, title: string, loading?: boolean, error?: string | null, message?: string | null}>, downloads?: Array<{filename: string | null, suggestedName: string, bytes: number, state: "in_progress" | "complete" | "interrupted"}>, focusLost?: boolean}} Followed */
+/** @typedef {{navigated: boolean, urlBefore: string, urlAfter: string, dialog?: {type: string, message: string} | null, dismissedDialog?: {type: string, message: string} | null, trusted?: boolean | null, untrustedReason?: string | null, fileChooser?: boolean, unsettled?: boolean, tabClosed?: boolean, droppedTabs?: number, messages?: Array<{kind: string, text: string, ref?: string | null}>, failedRequests?: Array<{method: string, url: string, status?: number | null, error?: string | null}>, sentRequests?: number, printRequested?: boolean, changes?: string | null} & {openedTabs?: Array<{id: number, url: string, title: string, loading?: boolean, error?: string | null, message?: string | null}>, downloads?: Array<{filename: string | null, suggestedName: string, bytes: number, state: "in_progress" | "complete" | "interrupted"}>, focusLost?: boolean}} Followed */

@@ -38,7 +38,7 @@ async fn recorded_and_replayed(rig: &Rig) {
     assert!(!["hunter2", "t0k3n", "\"ref\"", "tabId"].iter().any(|part| written.contains(part)), "{written}");
 
     let offered = rig.ok("open", json!({ "url": rig.site.url("shop.html") })).await;
-    assert_eq!(offered["playbooks"][0]["params"], json!(["cv?", "password", "token"]));
+    assert_eq!(offered["playbooks"][0]["params"], json!(["cv", "password", "token"]));
     assert_eq!(
         rig.ok("open", json!({ "url": rig.site.url_on("localhost", "shop.html") })).await["playbooks"],
         Value::Null
@@ -79,7 +79,7 @@ async fn those_that_are_shipped(rig: &Rig) {
     ] {
         assert_eq!(rig.fails("run", book(last), "invalid_step").await["step"], 1);
     }
-    rig.fails("run", json!({ "playbook": { "version": 2, "steps": [open] } }), "invalid_request").await;
+    rig.fails("run", json!({ "playbook": { "version": 3, "steps": [open] } }), "invalid_request").await;
     rig.fails("run", json!({ "playbook": "/etc/hosts" }), "path_not_allowed").await;
     assert!(rig.site.served("shop.html").is_empty(), "a malformed playbook took a step");
 

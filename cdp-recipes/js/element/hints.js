@@ -14,7 +14,7 @@ const EMPTY_WORDS = words(
 );
 
 /** Its last words, without those that a build tool made up. @param {string | null | undefined} name */
-function wordsIn(name, most = 4) {
+export function wordsIn(name, most = 4) {
   const parts = (name ?? '').replace(/([a-z])([A-Z])/g, '$1 $2').split(/[^\p{L}\p{N}]+/u);
   const isWord = (/** @type {string} */ part) => /^\p{L}{2,20}\d?$/u.test(part) && /[aeiouy]|\P{ASCII}/iu.test(part);
   // A last letter is often the picture itself, as in `bi-x`.

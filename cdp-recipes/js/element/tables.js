@@ -33,9 +33,18 @@ export function spanOf(cell, axis) {
 const partsOf = (outer, isPart, isOuter) =>
   allElements(outer).filter((el) => isPart(el) && closestOf(parentOf(el), isOuter) === outer);
 
-/** A grid with pinned columns draws each row in several parts, and keeps its rows in any order. @param {Element} table */
-function rowsOf(table) {
-  const rows = partsOf(table, isRow, isTable).filter((row) => row.checkVisibility() || isShown(row));
+/** @param {Element} row */
+const cellsOf = (row) =>
+  row instanceof HTMLTableRowElement ? [...row.cells] : partsOf(row, isCell, (el) => isRow(el) || isCell(el));
+
+/** A grid with pinned columns draws each row in several parts, and keeps its rows in any order.
+ * @param {Element} table @param {number} [enough] No more are needed. */
+export function rowsOf(table, enough = Infinity) {
+  const all =
+    table instanceof HTMLTableElement
+      ? Array.prototype.slice.call(table.rows, 0, enough)
+      : partsOf(table, isRow, isTable);
+  const rows = all.filter((row) => row.checkVisibility() || isShown(row));
   const indexOf = (/** @type {Element} */ row) => Number(row.getAttribute('aria-rowindex'));
   if (!rows.every(indexOf)) return rows.map((row) => [row]);
   return [...Map.groupBy(rows, indexOf)].sort(([one], [other]) => one - other).map(([, parts]) => parts);
@@ -51,14 +60,13 @@ function isIrregular(el) {
   );
 }
 
-/** @param {Element} table @returns {Grid} */
-export function gridOf(table) {
-  const parts = rowsOf(table);
+/** @param {Element} table @param {Element[][]} parts Only these rows. @returns {Grid} */
+export function gridOf(table, parts = rowsOf(table)) {
   /** @type {Grid['rows']} */
   const rows = parts.map(() => []);
   parts.forEach((rowParts, top) => {
     let next = 0;
-    for (const cell of rowParts.flatMap((row) => partsOf(row, isCell, (el) => isRow(el) || isCell(el)))) {
+    for (const cell of rowParts.flatMap(cellsOf)) {
       if (styleOf(cell).display === 'none') continue;
       while (rows[top][next]) next++;
       const left = Math.min(Number(cell.getAttribute('aria-colindex')) || next + 1, MAX_COLUMNS) - 1;

@@ -41,7 +41,7 @@ codes! {
     MissingKey "missing_key" true "Pass `key`, such as Enter or Control+a.";
     MissingUrl "missing_url" true "Pass `url`.";
     MissingCode "missing_code" true "Pass `code`: an expression, or a body with `return`.";
-    MissingCondition "missing_condition" true "Pass selector, text, url, idleMs, js or ms.";
+    MissingCondition "missing_condition" true "Pass selector, text, url, idleMs, stableMs, js or ms.";
     MissingFiles "missing_files" true "Pass `files`: paths, or objects with name, mime and base64.";
     MissingSteps "missing_steps" true "Pass `steps`: a list of objects, each with `action` and its fields.";
     TooManySteps "too_many_steps" true "Split the batch.";
@@ -109,6 +109,9 @@ codes! {
     NoTextMatched "no_text_matched" true "Nothing was changed. `read` the field, and pass a text as it stands there.";
     AmbiguousText "ambiguous_text" true "Nothing was changed. Pass more of the text around it, so that it stands only once.";
     PdfUnreadable "pdf_unreadable" false "Ask the person for a copy that is whole and has no password.";
+    ScriptError "script_error" true "Correct the script. Its steps before that line have happened.";
+    OutcomeUnknown "outcome_unknown" true "Look at the site. Only if it did not happen, forget its key with `ledger`, and run it again.";
+    UnexpectedEnd "unexpected_end" true "Every step ran. Look at the page; if it is as it should be, correct `end` in the playbook.";
 }
 
 impl Code {

@@ -50,6 +50,10 @@ pub struct Outcome {
 }
 
 impl Request {
+    pub fn writes(&self) -> bool {
+        !matches!(&*self.method, "GET" | "HEAD" | "OPTIONS")
+    }
+
     pub fn has_failed(&self) -> bool {
         self.error.is_some() || self.status.is_some_and(|status| status >= 400)
     }

@@ -68,6 +68,10 @@ const MODULES: &[&str] = modules![
     "recipes/input/webmcp",
     "recipes/seeing/inspect",
     "recipes/seeing/read",
+    "recipes/seeing/records/lists",
+    "recipes/seeing/records/pager",
+    "recipes/seeing/records/reader",
+    "recipes/seeing/records/values",
     "recipes/seeing/table-text",
     "api"
 ];

@@ -72,6 +72,15 @@ impl Refs {
         number
     }
 
+    /// From now on the element of `new` goes by `old`, which a reader knows from an earlier page.
+    pub fn inherit(&mut self, new: u64, old: u64) {
+        let Some(&handle) = self.handles.get(&new) else { return };
+        if let Some(former) = self.handles.insert(old, handle) {
+            self.numbers.remove(&former);
+        }
+        self.numbers.insert(handle, old);
+    }
+
     pub fn element(&self, name: &str, state: &TabState) -> Result<Element> {
         let number = number_of(name).ok_or_else(|| {
             Code::InvalidRequest

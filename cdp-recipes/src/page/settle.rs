@@ -100,6 +100,9 @@ pub struct Followed {
     /// Of the documents and the scripts' requests that began during the call.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(crate) failed_requests: Vec<FailedRequest>,
+    /// How many of those were other than GET, HEAD and OPTIONS.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub(crate) sent_requests: u64,
     /// The page asked to print. No dialog was shown; `pdf` saves the page.
     #[serde(skip_serializing_if = "is_false")]
     pub print_requested: bool,
@@ -249,6 +252,7 @@ impl Context {
                 untrusted_reason: self.untrusted_because().map(str::to_owned),
                 messages: Vec::new(),
                 failed_requests: Vec::new(),
+                sent_requests: state.outcome.requests_since(self.start.at).filter(|each| each.writes()).count() as u64,
                 print_requested: state.outcome.printed.is_some_and(|asked| asked >= self.start.at),
                 has_asked_for_tabs: windows_opened > 0 || state.outcome.asked_for_tab >= Some(self.start.at),
                 changes: None,

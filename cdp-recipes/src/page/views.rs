@@ -1,10 +1,11 @@
 //! The snapshots that each agent has been shown of a tab, against which the next one tells only what changed.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 /// Deeper nodes are not indented further.
 const MAX_INDENT: usize = 30;
+const REF: &str = " [ref=e";
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Style {
@@ -17,13 +18,54 @@ pub struct Line {
     pub depth: usize,
     /// Without the indent and the dash.
     pub text: String,
-    pub reference: Option<u64>,
 }
 
 impl Line {
     pub fn shown(&self, outdent: usize) -> String {
         format!("{}- {}", "  ".repeat(self.depth.saturating_sub(outdent).min(MAX_INDENT)), self.text)
     }
+
+    pub fn role(&self) -> &str {
+        self.text.split([' ', ':']).next().unwrap_or_default()
+    }
+
+    /// In its quotes.
+    pub fn name(&self) -> Option<&str> {
+        let rest = self.text[self.role().len()..].strip_prefix(' ').filter(|rest| rest.starts_with('"'))?;
+        let mut strings = serde_json::Deserializer::from_str(rest).into_iter::<serde::de::IgnoredAny>();
+        strings.next()?.ok().map(|_| &rest[..strings.byte_offset()])
+    }
+
+    /// A page's own words cannot look like one, since the renderer escapes them.
+    pub fn refs(&self) -> impl Iterator<Item = u64> {
+        self.text.split(REF).skip(1).filter_map(|rest| rest.split_once(']')?.0.parse().ok())
+    }
+
+    pub fn without_refs(&self) -> String {
+        self.with_refs(|_| None)
+    }
+
+    /// With another ref in the place of each, or none.
+    pub fn with_refs(&self, other: impl Fn(u64) -> Option<u64>) -> String {
+        let mut parts = self.text.split(REF);
+        let mut text = parts.next().unwrap_or_default().to_owned();
+        for (number, rest) in parts.filter_map(|part| part.split_once(']')) {
+            text.extend(number.parse().ok().and_then(&other).map(|number| format!("{REF}{number}]")));
+            text += rest;
+        }
+        text
+    }
+}
+
+/// The index after the last descendant of the line at `at`.
+pub fn subtree_end(lines: &[Line], at: usize) -> usize {
+    lines[at + 1..].iter().position(|line| line.depth <= lines[at].depth).map_or(lines.len(), |count| at + 1 + count)
+}
+
+#[cfg(test)]
+pub fn parsed(snapshot: &str) -> Vec<Line> {
+    let lines = snapshot.lines().filter_map(|line| line.split_once("- "));
+    lines.map(|(indent, text)| Line { depth: indent.len() / 2, text: text.into() }).collect()
 }
 
 const MAX_READERS: usize = 16;
@@ -63,6 +105,8 @@ pub(crate) struct View {
     pub(crate) base: Option<Base>,
     /// The last one that came in parts.
     pub(crate) paged: Option<(u64, Arc<[Line]>)>,
+    /// Those that it has been shown of this origin, the latest first.
+    pub(crate) landmarks: (String, Vec<Vec<Line>>),
     pub(crate) used: u64,
 }
 
@@ -71,5 +115,10 @@ pub(crate) struct Base {
     pub(crate) document: String,
     pub(crate) style: Style,
     pub(crate) max_tokens: usize,
+    /// One for each node.
     pub(crate) lines: Arc<[Line]>,
+    /// The refs that were cut from what the reader got. None where the reader has not been told all its changes.
+    pub(crate) unseen: Option<Arc<HashSet<u64>>>,
+    /// A call without `changes` has acted since.
+    pub(crate) is_behind: bool,
 }

@@ -17,7 +17,7 @@ use crate::state::tabs::tab::Tab;
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Choice {
-    /// The tab (default: your current one)
+    /// The tab (your current one)
     pub tab_id: Option<u64>,
     /// The tab whose address contains this
     #[serde(rename = "match")]

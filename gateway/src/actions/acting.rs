@@ -21,7 +21,7 @@ pub fn actions() -> Vec<Action> {
             .positional(&["element"])
             .listed(&["ref", "selector", "text", "x", "y", "force", "tabId"])
             .text(click_text),
-        Action::recipe("fill", Facts::PRESSES, |call, input| async move { call.fill(input).await })
+        Action::recipe("fill", Facts::PRESSES.repeatable(), |call, input| async move { call.fill(input).await })
             .says(
                 "Set a field or editor to a value, or a whole form with `fields`.",
                 r#"{"fields":[{"ref":"e2","value":"Ada"},{"text":"Terms","value":"true"}]}"#,
@@ -29,7 +29,7 @@ pub fn actions() -> Vec<Action> {
             .positional(&["element", "value"])
             .listed(&["ref", "selector", "text", "value", "fields", "submit", "force", "tabId"])
             .text(|data| read_back_text("filled", data)),
-        Action::recipe("type", Facts::PRESSES, |call, input| async move { call.type_text(input).await })
+        Action::recipe("type", Facts::PRESSES.repeatable(), |call, input| async move { call.type_text(input).await })
             .says(
                 "Add text to a field or editor, by default the focused one, or replace a part of its text.",
                 r#"{"ref":"e2","value":" Lovelace"}"#,
@@ -37,7 +37,7 @@ pub fn actions() -> Vec<Action> {
             .positional(&["element", "value"])
             .listed(&["ref", "value", "replace", "method", "submit", "force"])
             .text(|data| read_back_text("typed", data)),
-        Action::recipe("select", Facts::PRESSES, |call, input| async move { call.select(input).await })
+        Action::recipe("select", Facts::PRESSES.repeatable(), |call, input| async move { call.select(input).await })
             .says(
                 "Choose an option in any kind of list, opening and searching it as needed.",
                 r#"{"ref":"e4","value":"Norway"}"#,
@@ -58,15 +58,15 @@ pub fn actions() -> Vec<Action> {
             .tool("browser_press_key")
             .listed(&["key", "ref", "repeat", "force"])
             .text(|data| format!("pressed {} in {}", plain(&data["key"]), plain(&data["target"]))),
-        Action::recipe("hover", Facts::ACTS, |call, input| async move { call.hover_at(input).await })
+        Action::recipe("hover", Facts::ACTS.repeatable(), |call, input| async move { call.hover_at(input).await })
             .says("Move the pointer onto an element or a point.", r#"{"ref":"e3"}"#)
             .positional(&["element"])
             .text(|data| format!("hovering over {}", data["target"]["text"])),
-        Action::recipe("highlight", Facts::WRITES, |call, input| async move { call.highlight(input).await })
+        Action::recipe("highlight", Facts::WRITES.repeatable(), |call, input| async move { call.highlight(input).await })
             .says("Outline an element for three seconds.", r#"{"ref":"e3"}"#)
             .positional(&["element"])
             .text(|data| format!("highlighted {}", data["target"]["text"])),
-        Action::recipe("scroll", Facts::ACTS, |call, input| async move { call.scroll(input).await })
+        Action::recipe("scroll", Facts::ACTS.repeatable(), |call, input| async move { call.scroll(input).await })
             .says(
                 "Scroll the page or its largest scroll area, once or until a text is there.",
                 r#"{"untilText":"Row 500"}"#,
@@ -89,10 +89,13 @@ pub fn actions() -> Vec<Action> {
             )
         }),
         Action::new("clipboard", Facts::WRITES.quoting().on(Reach::NoTab), clipboard)
-.says("Read or set your own clipboard, which pages copy to and paste from in your calls. It is never the person's.", r#"{"value":"INV-2031"}"#)
-.positional(&["value"])
-.text(|data| data.get("value").map_or("set".into(), Value::to_string)),
-Action::recipe("eval", Facts::WRITES.quoting(), |call, input| async move { call.eval(input).await })
+            .says(
+                "Read or set your own clipboard, which pages copy to and paste from in your calls. It is never the person's.",
+                r#"{"value":"INV-2031"}"#,
+            )
+            .positional(&["value"])
+            .text(|data| data.get("value").map_or("set".into(), Value::to_string)),
+        Action::recipe("eval", Facts::WRITES.quoting(), |call, input| async move { call.eval(input).await })
             .says("Run JavaScript in the page, once, and give its result.", r#"{"code":"document.title"}"#)
             .positional(&["code"])
             .listed(&["code", "tabId"])

@@ -2,7 +2,9 @@
 
 use std::sync::LazyLock;
 
-use crate::actions::{acting, files, meta, navigation, person, playbooks, raw, seeing, steps, tabs, traffic};
+use crate::actions::{
+    acting, extract, files, ledger, meta, navigation, person, playbooks, raw, script, seeing, steps, tabs, traffic,
+};
 use crate::pipeline::declaration::Action;
 use crate::pipeline::dispatcher::Dispatcher;
 
@@ -13,6 +15,7 @@ pub static ACTIONS: LazyLock<Vec<Action>> = LazyLock::new(|| {
         tabs::actions(),
         navigation::actions(),
         seeing::actions(),
+        extract::actions(),
         acting::actions(),
         traffic::actions(),
         files::actions(),
@@ -20,7 +23,9 @@ pub static ACTIONS: LazyLock<Vec<Action>> = LazyLock::new(|| {
         raw::actions(),
         meta::actions(DISPATCHER),
         steps::actions(DISPATCHER),
-        playbooks::actions(DISPATCHER),
+        script::actions(DISPATCHER),
+        playbooks::declarations::actions(DISPATCHER),
+        ledger::actions(),
     ]
     .into_iter()
     .flatten()
@@ -33,6 +38,11 @@ mod tests {
 
     use super::*;
     use crate::pipeline::validate;
+
+    #[test]
+    fn the_summary_for_scripts_names_real_fields() {
+        crate::actions::script_help::assert_current(DISPATCHER);
+    }
 
     #[test]
     fn every_declaration_is_whole() {

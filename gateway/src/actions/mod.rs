@@ -5,14 +5,19 @@
 
 pub mod acting;
 pub mod catalog;
+pub mod extract;
 pub mod files;
+pub mod ledger;
 pub mod meta;
 pub mod navigation;
 pub mod person;
 pub mod playbooks;
 pub mod raw;
 pub mod reading;
+pub mod script;
+pub mod script_help;
 pub mod seeing;
+pub mod sequence;
 pub mod steps;
 pub mod tabs;
 pub mod traffic;

@@ -9,6 +9,7 @@ use cdp_recipes::{Call, Code, Error, Result};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use url::Url;
 
 use crate::access::choose::shown_tabs;
 use crate::access::grant::Reach;
@@ -24,7 +25,7 @@ use crate::state::tabs::registry::Current;
 const MAX_OFFERED: usize = 10;
 
 pub fn actions() -> Vec<Action> {
-    let steers = Facts::ACTS.on(Reach::OwnTab);
+    let steers = Facts::ACTS.on(Reach::OwnTab).repeatable();
     vec![
         Action::described::<_, Loaded, _, _>("open", steers, open)
             .says(
@@ -51,7 +52,7 @@ pub fn actions() -> Vec<Action> {
         Action::described::<_, Navigated, _, _>("refresh", Facts { revives: true, ..steers }, refresh)
             .says("Load the page again.", "{}")
             .text(location),
-        Action::described::<_, Loaded, _, _>("duplicate", Facts::ACTS, duplicate)
+        Action::described::<_, Loaded, _, _>("duplicate", Facts::ACTS.repeatable(), duplicate)
             .says("Open a tab's address again in a new background tab, which becomes your current one.", "{}")
             .positional(&["tab"])
             .text(location),
@@ -123,28 +124,27 @@ struct Navigate {
 }
 
 async fn snapshot_if(wanted: bool, call: &Call) -> Option<String> {
-    let mut whole = Snapshot::default();
-    whole.full = true;
-    if wanted { call.snapshot(whole).await.ok().map(|taken| taken.snapshot) } else { None }
+    let mut request = Snapshot::default();
+    request.whole = true;
+    if wanted { call.snapshot(request).await.ok().map(|taken| taken.snapshot) } else { None }
 }
 
-async fn playbooks_for(work: &Work, host: Option<String>) -> Vec<store::Listed> {
-    let (Some(host), home) = (host, work.gateway.home.clone()) else { return Vec::new() };
-    let listed = tokio::task::spawn_blocking(move || store::list(&home, Some(&host))).await;
+async fn playbooks_for(work: &Work, url: Option<Url>) -> Vec<store::Listed> {
+    let (Some(url), home) = (url, work.gateway.home.clone()) else { return Vec::new() };
+    let listed = tokio::task::spawn_blocking(move || store::list(&home, Some(&url), true)).await;
     listed.into_iter().flatten().take(MAX_OFFERED).collect()
 }
 
 async fn load(work: &Arc<Work>, chosen: &Chosen, input: &Open, opened_new_tab: bool) -> Result<Value> {
     let with_snapshot = work.common.snapshot == Some(true);
     let loaded = work.on_page(chosen, |call| async move {
-        let host = |url: &str| url::Url::parse(url).ok().and_then(|url| url.host_str().map(str::to_owned));
-        let left = chosen.tab.page().and_then(|page| host(&page.shown_url()));
+        let left = chosen.tab.page().and_then(|page| Url::parse(&page.shown_url()).ok()).map(|url| url.origin());
         let navigated = call.navigate(&input.url, input.wait_ms.map(Duration::from_millis)).await?;
         if opened_new_tab {
             call.forget_history().await;
         }
-        let reached =
-            host(&navigated.location.url).filter(|now| navigated.location.granted && Some(now) != left.as_ref());
+        let reached = Url::parse(&navigated.location.url).ok();
+        let reached = reached.filter(|now| navigated.location.granted && now.has_host() && Some(now.origin()) != left);
         let (playbooks, snapshot) = tokio::join!(playbooks_for(work, reached), snapshot_if(with_snapshot, &call));
         Ok(Loaded { playbooks, navigated, requested_url: input.url.clone(), opened_new_tab, snapshot })
     });

@@ -25,11 +25,11 @@ const LOOK_FOR: Duration = Duration::from_millis(300);
 
 pub fn actions() -> Vec<Action> {
     vec![
-        Action::new("mark", Facts::WRITES, mark)
+        Action::new("mark", Facts::WRITES.repeatable(), mark)
             .says("Put words before the tab's title and a dot on its icon. Any action marks its tab with your name.", r#"{"text":"Booking"}"#)
             .positional(&["text"])
             .text(|data| format!("marked tab {}", data["tabId"])),
-        Action::new("unmark", Facts::WRITES, unmark)
+        Action::new("unmark", Facts::WRITES.repeatable(), unmark)
             .says("Take the mark off a tab; with no tab named, off all.", "{}")
             .positional(&["tab"])
             .tool("browser_clear_marks")

@@ -74,7 +74,9 @@ pub fn actions() -> Vec<Action> {
         .tool("browser_wait_for")
         .listed(&["text", "selector", "url", "state", "timeoutMs"])
         .timeout_ms(10_000)
-        .text(|data| format!("held after {} ms", data["elapsedMs"])),
+        .text(|data| {
+            lines([format!("held after {} ms", data["elapsedMs"]), data.get("text").map(plain).unwrap_or_default()])
+        }),
         Action::described::<_, Picture, _, _>(
             "screenshot",
             Facts { paths: &["out"], ..Facts::READS.needing(Capability::Capture) },

@@ -1,4 +1,4 @@
-//! `batch`, and what `run` shares with it: actions as steps of another.
+//! `batch`, and what `run` and `script` share with it: actions as steps of another.
 
 use std::sync::Arc;
 
@@ -49,10 +49,13 @@ struct Ran {
     results: Vec<Value>,
 }
 
+#[derive(Clone)]
 pub struct Step {
     dispatcher: Dispatcher,
     pub action: &'static Action,
     pub request: Value,
+    /// It works in a tab, and names none itself.
+    pub takes_any_tab: bool,
 }
 
 impl Step {
@@ -62,23 +65,25 @@ impl Step {
             serde_json::from_value(step).map_err(|_| Code::InvalidStep.error("It is not an object."))?;
         let name = fields.shift_remove("action").unwrap_or_default();
         let action = dispatcher.named(name.as_str().ok_or_else(|| Code::InvalidStep.error("It has no `action`."))?)?;
-        if action.name == "batch" {
-            return Err(Code::InvalidStep.error("A step cannot be a batch."));
-        }
         let choice = &work.common.choice;
-        if action.facts.reach.takes_a_tab() && !fields.contains_key("tabId") && !fields.contains_key("match") {
+        let names = |key: &str| fields.get(key).is_some_and(|given| !given.is_null());
+        let names_tab = names("tabId") || names("match") || (names("url") && !action.schemas().own.contains("url"));
+        let takes_any_tab = action.facts.reach.takes_a_tab() && !names_tab;
+        if takes_any_tab {
             fields.insert("tabId".into(), json!(choice.tab_id));
             fields.insert("match".into(), json!(choice.matching.as_ref().or(choice.url.as_ref())));
         }
         let mut request = Value::Object(fields);
         merge(&mut request, json!({ "browser": choice.browser, "profile": choice.profile }));
-        validate::split(action.schemas(), request.clone()).map(|_| Self { dispatcher, action, request })
+        validate::split(action.schemas(), request.clone()).map(|_| Self { dispatcher, action, request, takes_any_tab })
     }
 
-    /// Gives its entry in `results`.
-    /// `room` is what is left of [`MAX_RESULT_BYTES`]; at 0 no further step may run.
-    pub async fn run(self, work: &Work, at: usize, room: &mut usize) -> Value {
-        let mut body = self.dispatcher.run_step(work, self.action, self.request).await;
+    pub async fn body(&self, work: &Work) -> Value {
+        self.dispatcher.run_step(work, self.action, self.request.clone()).await
+    }
+
+    /// Its entry in `results`. `room` is what is left of [`MAX_RESULT_BYTES`]; at 0 no further step may run.
+    pub fn result(&self, at: usize, mut body: Value, room: &mut usize) -> Value {
         *room = room.saturating_sub(json_size(&body));
         if *room == 0 {
             let error = Code::TooLarge.error("This step ran, but with its result the reply would have over 32 MiB.");
@@ -109,14 +114,14 @@ async fn batch(dispatcher: Dispatcher, work: Arc<Work>, input: Batch) -> Result<
         1..=MAX_STEPS => {}
         _ => return Err(Code::TooManySteps.error(format!("A batch has at most {MAX_STEPS} steps."))),
     }
-    let steps = input
-        .steps
-        .into_iter()
-        .enumerate()
-        .map(|(at, step)| Step::of(dispatcher, &work, step).map_err(|error| invalid(at, error)));
+    let step_of = |step: Value| match step["action"] == "batch" {
+        true => Err(Code::InvalidStep.error("A step cannot be a batch.")),
+        false => Step::of(dispatcher, &work, step),
+    };
+    let steps = input.steps.into_iter().enumerate().map(|(at, step)| step_of(step).map_err(|error| invalid(at, error)));
     let (mut results, mut room) = (Vec::new(), MAX_RESULT_BYTES);
     for (at, step) in steps.collect::<Result<Vec<_>>>()?.into_iter().enumerate() {
-        results.push(step.run(&work, at, &mut room).await);
+        results.push(step.result(at, step.body(&work).await, &mut room));
         if room == 0 || (results[at]["ok"] != true && !input.continue_on_error) {
             break;
         }

@@ -21,7 +21,7 @@ use crate::state::browsers::link::Listing;
 use crate::state::tabs::registry::Current;
 
 pub fn actions() -> Vec<Action> {
-    let steers = Facts::WRITES.on(Reach::OwnTab);
+    let steers = Facts::WRITES.on(Reach::OwnTab).repeatable();
     vec![
         Action::new("tabs", Facts::READS.on(Reach::NoTab), list)
             .says("List the open tabs. A site that is not granted shows its host alone.", "{}")

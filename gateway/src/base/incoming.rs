@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, Weak};
 
 use cdp_recipes::{Result, Sink};
@@ -24,6 +24,16 @@ pub struct Transferred {
     bytes: AtomicU64,
     /// 0 where it is not known.
     total: AtomicU64,
+    /// The two count rows, and not bytes.
+    rows: AtomicBool,
+}
+
+impl Transferred {
+    pub fn count_rows(&self, done: u64, total: u64) {
+        self.rows.store(true, Ordering::Relaxed);
+        self.bytes.store(done, Ordering::Relaxed);
+        self.total.store(total, Ordering::Relaxed);
+    }
 }
 
 /// The transfers under way, by the name that each caller gave its own.

@@ -3,6 +3,7 @@
 pub mod audit;
 pub mod cleanup;
 pub mod config;
+pub mod engine;
 pub mod home;
 pub mod http;
 pub mod incoming;
@@ -12,5 +13,6 @@ pub mod pdf;
 pub mod process;
 pub mod published;
 pub mod reply;
+pub mod rows;
 pub mod secret;
 pub mod stored;

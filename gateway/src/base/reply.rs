@@ -24,6 +24,11 @@ pub fn error_of(body: &Value) -> Error {
     details.fold(error, |error, (key, value)| error.with(key, value))
 }
 
+/// Whether a failure is that of a batch, a script or a playbook that had begun.
+pub fn has_run_steps(body: &Value) -> bool {
+    ["results", "rows", "steps"].iter().any(|key| body.get(key).is_some())
+}
+
 pub fn status(body: &Value) -> u16 {
     use Code::*;
     if body["ok"] == true {
@@ -31,7 +36,7 @@ pub fn status(body: &Value) -> u16 {
     }
     match error_of(body).code {
         // A batch that ran is a failed action, whatever its step's fault.
-        _ if body.get("results").is_some() => 502,
+        _ if has_run_steps(body) => 502,
         InvalidRequest | UnknownAction | MissingTarget | MissingClickTarget | MissingValue | MissingKey
         | MissingUrl | MissingCode | MissingCondition | MissingFiles | MissingSteps | TooManySteps | InvalidStep
         | BadUrl | UnsupportedScheme => 400,

@@ -32,7 +32,11 @@ pub struct Action {
     pub mcp_defaults: &'static str,
     /// Its reply's fields stand beside `ok`, not under `data`.
     pub flat: bool,
-    pub timeout_ms: u64,
+    timeout_ms: u64,
+    /// A request without this field asks for less, and has these facts and this time.
+    without: Option<(&'static str, Facts, u64)>,
+    /// What its help says beyond its fields.
+    pub guide: Box<dyn Fn() -> String + Send + Sync>,
     /// Its reply for a terminal or a model.
     pub text: Box<dyn Fn(&Value) -> String + Send + Sync>,
     pub run: Run,
@@ -74,6 +78,8 @@ impl Action {
             mcp_defaults: "{}",
             flat: false,
             timeout_ms: 30_000,
+            without: None,
+            guide: Box::new(String::new),
             text: Box::new(text::fields),
             run,
             output,
@@ -137,6 +143,24 @@ impl Action {
 
     pub fn text(self, text: impl Fn(&Value) -> String + Send + Sync + 'static) -> Self {
         Self { text: Box::new(text), ..self }
+    }
+
+    pub fn without(self, field: &'static str, facts: Facts, timeout_ms: u64) -> Self {
+        Self { without: Some((field, facts, timeout_ms)), ..self }
+    }
+
+    pub fn guide(self, guide: impl Fn() -> String + Send + Sync + 'static) -> Self {
+        Self { guide: Box::new(guide), ..self }
+    }
+
+    /// The facts and the default timeout that hold for this request.
+    pub fn terms_for(&self, request: &Value) -> (Facts, u64) {
+        match self.without {
+            Some((field, facts, timeout_ms)) if request[field].is_null() || request[field] == false => {
+                (facts, timeout_ms)
+            }
+            _ => (self.facts, self.timeout_ms),
+        }
     }
 
     pub fn tool_name(&self) -> String {

@@ -55,8 +55,40 @@ impl Dispatcher {
         if body.get("results").is_some() {
             told.push(self.steps_text(body));
         }
+        told.push(each(&body["log"], plain));
+        told.extend(body.get("rows").map(|_| self.rows_text(body)));
         told.extend(body["snapshot"].as_str().map(str::to_owned));
         lines(told)
+    }
+
+    /// A row that went well and found nothing needs no line.
+    pub fn rows_text(self, data: &Value) -> String {
+        let count = |key: &str| data["rows"].as_array().into_iter().flatten().filter(|row| row[key] == true).count();
+        let all = data["rows"].as_array().map_or(0, Vec::len);
+        let others = [(count("earlier"), "by an earlier run"), (all - count("ok"), "failed or unknown")];
+        let others = others.into_iter().chain([(data["remaining"].as_u64().unwrap_or(0) as usize, "not begun")]);
+        let others = others.filter(|(count, _)| *count > 0).map(|(count, what)| format!(", {count} {what}"));
+        let rows = each(&data["rows"], |row| {
+            let told = match row.get("error") {
+                Some(code) if row["mayHaveSent"] == false => {
+                    format!("{}, not sent: {}", plain(code), plain(&row["message"]))
+                }
+                Some(code) => format!("{}: {} (key {})", plain(code), plain(&row["message"]), plain(&row["key"])),
+                None => lines([
+                    self.steps_text(row),
+                    row.get("value").filter(|value| !value.is_null()).map(plain).unwrap_or_default(),
+                ]),
+            };
+            if told.is_empty() { told } else { format!("row {}: {told}", row["row"]) }
+        });
+        lines([
+            format!("{} rows done{}", count("ok"), others.collect::<String>()),
+            data.get("ignoredColumns")
+                .map(|names| format!("(no parameter for the columns {names})"))
+                .unwrap_or_default(),
+            rows,
+            data.get("path").map(plain).unwrap_or_default(),
+        ])
     }
 
     pub fn steps_text(self, body: &Value) -> String {

@@ -56,7 +56,7 @@ impl Work {
         };
         let (side_effects, mut data) = (effects.run().await, outcome?);
         // A reply that brings its own snapshot needs no changes.
-        let with_changes = self.common.snapshot != Some(false) && data.get("snapshot").is_none();
+        let with_changes = self.wants_changes() && data.get("snapshot").is_none();
         let mut followed = call.followed(with_changes).await;
         if followed.tab_closed && self.has_outlived_debugger(chosen).await {
             (followed.tab_closed, followed.unsettled) = (false, true);

@@ -17,6 +17,8 @@ pub struct Facts {
     pub presses: bool,
     /// Its reply is mostly what a page gave.
     pub quotes: bool,
+    /// Doing it twice sends nothing twice, unless the page itself answers it with a write.
+    pub repeatable: bool,
     pub needs_extension: bool,
     /// What its driver must be able to do.
     pub needs: Option<Capability>,
@@ -50,6 +52,7 @@ impl Facts {
         acts: false,
         presses: false,
         quotes: true,
+        repeatable: false,
         needs_extension: false,
         needs: None,
         revives: false,
@@ -61,6 +64,10 @@ impl Facts {
 
     pub const fn quoting(self) -> Self {
         Self { quotes: true, ..self }
+    }
+
+    pub const fn repeatable(self) -> Self {
+        Self { repeatable: true, ..self }
     }
 
     pub const fn on(self, reach: Reach) -> Self {

@@ -13,5 +13,6 @@ pub mod schema;
 #[cfg(test)]
 mod tests;
 pub mod text;
+pub mod typescript;
 pub mod validate;
 pub mod work;

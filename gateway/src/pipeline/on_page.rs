@@ -7,6 +7,7 @@ use futures::future::BoxFuture;
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use crate::access::marks::Activity;
 use crate::base::cleanup::Cleanup;
 use crate::base::config::Risk;
 use crate::base::json::plain;
@@ -132,6 +133,9 @@ impl Work {
         let call = Arc::new(page.begin(terms));
         let run = call.bounded(async {
             self.note_for_playbook(&page, &call).await;
+            if self.wants_changes() && matches!(self.facts.activity(), Activity::GivesInput) {
+                call.expect_changes().await;
+            }
             recipe(call.clone()).await
         });
         let mut outcome =

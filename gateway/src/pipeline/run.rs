@@ -22,6 +22,7 @@ use crate::state::gateway::Gateway;
 
 /// Lets the part that ran out of time say what it was waiting for.
 const GRACE: Duration = Duration::from_millis(100);
+const MAX_DEPTH: usize = 8;
 pub const PERSON_WAIT_MS: u64 = 300_000;
 
 /// Runs an action and gives the body of its reply.
@@ -107,12 +108,16 @@ fn admit(
     action: &Action,
     request: Value,
 ) -> Result<(Arc<Work>, Value)> {
-    let (name, facts) = (action.name, action.facts);
+    let (name, (facts, timeout_ms)) = (action.name, action.terms_for(&request));
+    let depth = outer.map_or(0, |outer| outer.depth + 1);
+    if depth > MAX_DEPTH {
+        return Err(Code::TooLarge.error(format!("Scripts and playbooks run one another at most {MAX_DEPTH} deep.")));
+    }
     let (common, mut own) = validate::split(action.schemas(), request)?;
     crate::access::paths::resolve_fields(gateway, caller, facts.paths, &mut own)?;
     let draft = gateway.recorder.draft(caller.agent(), (name, facts.reach.takes_a_tab()), [&own, &common]).into();
     let common: Common = validate::typed(common)?;
-    let page_time = Duration::from_millis(common.timeout_ms.unwrap_or(action.timeout_ms));
+    let page_time = Duration::from_millis(common.timeout_ms.unwrap_or(timeout_ms));
     // A press that may have to be approved has the person's time on top of its own.
     let may_ask = common.timeout_ms.is_none() && facts.presses && gateway.config.risk == Risk::Ask;
     let deadline = Instant::now() + page_time + Duration::from_millis(if may_ask { PERSON_WAIT_MS } else { 0 });
@@ -122,5 +127,5 @@ fn admit(
         access.waits_out_hangs = names_timeout && !facts.revives && !common.auto_activate;
         (access.reach, access.writes) = (facts.reach, facts.writes);
     });
-    Ok((Arc::new(Work { access, common, name, facts, page_time, draft }), own))
+    Ok((Arc::new(Work { access, common, name, facts, page_time, depth, draft }), own))
 }

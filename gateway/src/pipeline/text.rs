@@ -28,6 +28,7 @@ const TOLD_ELSEWHERE: &[&str] = &[
     "messages",
     "failedRequests",
     "printRequested",
+    "sentRequests",
 ];
 
 pub fn lines(parts: impl IntoIterator<Item = String>) -> String {
@@ -67,7 +68,7 @@ pub fn location(data: &Value) -> String {
     let notes = [
         (data["granted"] == false).then(|| "This site is not granted, so it cannot be read.".into()),
         status,
-        Some(listed_text(data)),
+        Some(listed_text(&data["playbooks"])),
         data["snapshot"].as_str().map(str::to_owned),
     ];
     let first = format!(
@@ -144,13 +145,15 @@ pub fn page_words(data: &Value) -> String {
     lines([failed, messages, data["changes"].as_str().unwrap_or_default().to_owned()])
 }
 
-pub fn listed_text(data: &Value) -> String {
-    each(&data["playbooks"], |listed| {
+pub fn listed_text(playbooks: &Value) -> String {
+    each(playbooks, |listed| {
         let about = listed.get("problem").unwrap_or(&listed["description"]);
-        let [site, name] = ["site", "name"].map(|key| plain(&listed[key]));
+        let site = plain(listed.get("origin").unwrap_or(&listed["site"]));
         let params = each(&listed["params"], plain).replace('\n', ", ");
         format!(
-            "playbook for {site}: run {name} ({params}){}",
+            "playbook for {}: run {} ({params}){}",
+            if site.is_empty() { "any site" } else { &site },
+            plain(&listed["name"]),
             if about == "" { String::new() } else { format!(" {about}") }
         )
     })

@@ -47,6 +47,8 @@ pub struct Work {
     pub facts: Facts,
     /// The time for work in the page, which leaves out any wait for the person.
     pub(super) page_time: Duration,
+    /// How many calls this one is a step of.
+    pub(super) depth: usize,
     /// Where the agent is recording.
     pub(super) draft: Mutex<Option<Draft>>,
 }
@@ -62,6 +64,11 @@ impl std::ops::Deref for Work {
 impl Work {
     pub(super) fn forced(&self) -> bool {
         self.common.force || self.common.allow_non_link
+    }
+
+    /// An action that acts only in order to read, as `extract` does, tells its changes only if asked.
+    pub(super) fn wants_changes(&self) -> bool {
+        self.facts.acts && self.common.snapshot.unwrap_or(!(self.facts.quotes && self.facts.repeatable))
     }
 
     pub async fn choose(&self) -> Result<Chosen> {

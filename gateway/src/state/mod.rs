@@ -6,6 +6,7 @@
 pub mod agents;
 pub mod browsers;
 pub mod gateway;
+pub mod ledger;
 pub mod playbooks;
 pub mod questions;
 pub mod switch;

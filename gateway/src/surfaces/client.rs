@@ -40,6 +40,13 @@ fn token_from_env() -> Option<Secret> {
     std::env::var("ABB_TOKEN").ok().filter(|token| !token.is_empty()).map(|token| Secret::new(&token))
 }
 
+/// How far a client's call has come, in bytes or in rows.
+pub struct Progress {
+    pub done: u64,
+    pub total: Option<u64>,
+    pub in_rows: bool,
+}
+
 impl Client {
     pub fn new(home: Home, agent: String, via: &'static str) -> Result<Self> {
         check_agent_name(&agent)?;
@@ -150,12 +157,12 @@ impl Client {
         if body["ok"] == true { Ok(body["data"].take()) } else { Err(reply::error_of(&body)) }
     }
 
-    /// The bytes that this client's transfer has so far, and in all where that is known.
-    pub async fn progress(&self) -> Option<(u64, Option<u64>)> {
+    pub async fn progress(&self) -> Option<Progress> {
         let url = format!("http://127.0.0.1:{}/progress?transfer={}", self.running().await.ok()??, self.transfer);
         let reply = self.http.get(url).header(protocol::TOKEN, self.token().ok()?.expose()).send().await.ok()?;
         let told = &reply.json::<Value>().await.ok()?["data"];
-        Some((told["bytes"].as_u64()?, told["total"].as_u64().filter(|total| *total > 0)))
+        let total = told["total"].as_u64().filter(|total| *total > 0);
+        Some(Progress { done: told["bytes"].as_u64()?, total, in_rows: told["rows"] == true })
     }
 
     /// Holds a connection open, so that the gateway learns of this process's end however that comes.

@@ -1,6 +1,6 @@
 // A page's main content, its links, and its chat turns.
 
-import { Refusal, allElements, clip, isShown, isWithin, parentOf, tagOf, tidy } from '../../base/dom.js';
+import { Refusal, allElements, clip, closestOf, isShown, isWithin, parentOf, tagOf, tidy } from '../../base/dom.js';
 import { unclobbered } from '../../base/forms.js';
 import { nameOf } from '../../base/names.js';
 import { cleanHtml, escapeHtml, rawHtml, textOf } from '../../element/content.js';
@@ -15,6 +15,8 @@ import { tableAsHtml, tableAsText } from './table-text.js';
 const AROUND_CONTENT =
   'nav,aside,[role=navigation],[role=complementary],[role=banner],[role=contentinfo],body>header,body>footer';
 const MAX_LINKS = 5000;
+const MAX_WATCHED = 20;
+const MAX_WATCHED_TEXT = 200_000;
 const MAX_CONTENT = 20_000_000;
 const SPEAKER_ATTRIBUTES = [
   'data-message-author-role',
@@ -188,4 +190,17 @@ export function countShown({ selector, text }) {
   if (!document.documentElement) return 0;
   if (selector !== undefined) return search({ selector, text }).filter(({ el }) => isPresented(el)).length;
   return textHits(tidy(text), bodyOf()).filter(({ el }) => isShown(el)).length;
+}
+
+/** The visible elements that fit, each with its text, and whether the page says that it is still writing it.
+ * @param {{handle?: Handle, query?: import('../../element/locate.js').Query}} target */
+export function textsShown({ handle, query }) {
+  const elements = handle ? [resolve(handle)] : query ? search(query).map(({ el }) => el) : [bodyOf()];
+  return elements
+    .filter(isPresented)
+    .slice(-MAX_WATCHED)
+    .map((el) => ({
+      text: clip(textOf(el).trim(), MAX_WATCHED_TEXT),
+      busy: !!closestOf(el, (each) => each.getAttribute('aria-busy') === 'true'),
+    }));
 }

@@ -1,13 +1,15 @@
 // Tables for `read`: one line for each row, and one field for each column, whatever is merged or empty.
 
-import { boxOf, closestOf, isScrollable, tidy } from '../../base/dom.js';
+import { boxOf, closestOf, isScrollable, parentOf, tidy } from '../../base/dom.js';
 import { valueOf } from '../../base/names.js';
 import { CHECKABLE_ROLES, checkedOf, roleOf } from '../../base/roles.js';
 import { cleanHtml, escapeHtml, textOf } from '../../element/content.js';
-import { gridOf, isTable } from '../../element/tables.js';
+import { gridOf, isTable, rowsOf } from '../../element/tables.js';
+
+const MAX_HEADER_ROWS = 8;
 
 /** What a control in a cell holds, or what an icon there stands for. @param {Element} el */
-function shownValue(el) {
+export function shownValue(el) {
   if (CHECKABLE_ROLES.has(roleOf(el)) && !tidy(el.textContent)) return checkedOf(el) === true ? '[x]' : '[ ]';
   if (!el.matches('input,select,textarea,progress,meter')) return undefined;
   if (el.matches('[type=color]')) return '';
@@ -15,7 +17,7 @@ function shownValue(el) {
 }
 
 /** @param {Element | undefined} cell */
-function cellText(cell) {
+export function cellText(cell) {
   if (!cell) return '';
   const icon = () => cell.querySelector('img[alt]:not([alt=""]),[aria-label]');
   const text = tidy(textOf(cell, { override: shownValue }));
@@ -39,28 +41,65 @@ function isPadded(grid, rows) {
   return isScrollable(area) && area.scrollHeight > 1.5 * Math.max(filled, span, area.clientHeight);
 }
 
+/** Whether it only lays out a page. @param {Element} table */
+export const isLayout = (table) =>
+  table.localName === 'table' &&
+  !table.querySelector(':scope>*>tr>th') &&
+  !!table.querySelector('table,p,pre,ul,ol,h1,h2,h3') &&
+  !separateHeadOf(table);
+
+/** @param {(Element | undefined)[]} row */
+const isHeaderRow = (row) =>
+  row.some((cell) => cell?.matches('th,thead td,[role=columnheader]')) &&
+  row.every(
+    (cell, at) => !cell || cell.matches('thead *,[role=columnheader],th:not([scope=row])') || (!at && !cellText(cell)),
+  );
+
+/** A table whose rows scroll under a fixed header is often two tables. @param {Element} table */
+function separateHeadOf(table) {
+  let around = table;
+  for (let level = 0; level < 3 && around.querySelectorAll('table').length < 2; level++)
+    around = parentOf(around) ?? around;
+  const tables = [...around.querySelectorAll('table')];
+  const before = tables[tables.findIndex((each) => each === table) - 1];
+  return before?.tHead && !before.querySelector('tbody td') ? before : null;
+}
+
+/** Its header rows, and how many of its own rows those are. @param {Element} table */
+export function headOf(table) {
+  /** @param {Element[][]} rows */
+  const leading = (rows) => {
+    const first = rows.slice(0, MAX_HEADER_ROWS);
+    const kinds = gridOf(table, first).rows.map(
+      (row, at) => isHeaderRow(row) || (at > 0 && first[at][0].matches('thead>*')),
+    );
+    // A table of nothing but header cells has one header.
+    return first.slice(
+      0,
+      kinds.includes(false) ? kinds.indexOf(false) : first.filter(([row]) => row.matches('thead>*')).length || 1,
+    );
+  };
+  const own = leading(rowsOf(table, MAX_HEADER_ROWS));
+  const separate = own.some(([row]) => row.getBoundingClientRect().height > 1) ? null : separateHeadOf(table);
+  const parts = separate ? leading(rowsOf(separate)) : own;
+  return { parts, count: own.length, headers: headersOf(gridOf(table, parts).rows) };
+}
+
+/** "Price" over "Net" and "Gross" makes "Price Net" and "Price Gross". @param {(Element | undefined)[][]} rows */
+export function headersOf(rows) {
+  // A filter or a box in a header is no part of its name.
+  const nameOfCell = (/** @type {Element | undefined} */ cell) =>
+    cell?.querySelector('input,select') ? textOf(cell) : cellText(cell).replace(/[▲▼↑↓⇅↕]/g, '');
+  return (rows[0] ?? []).map((_, at) => tidy([...new Set(rows.map((row) => row[at]))].map(nameOfCell).join(' ')));
+}
+
 /** Null for anything else, and for a table that only lays out a page. @param {Element} el */
 function dataOf(el) {
-  if (!isTable(el) || el.querySelector('table')) return null;
-  if (el.localName === 'table' && !el.querySelector('th') && el.querySelector('p,pre,ul,ol,h1,h2,h3')) return null;
+  if (!isTable(el) || el.querySelector('table') || isLayout(el)) return null;
   const rows = gridOf(el).rows.filter((row) => row.some(Boolean));
   if (!rows.length) return null;
-  /** @param {(Element | undefined)[]} row */
-  const isHeader = (row) =>
-    row.some((cell) => cell?.matches('th,thead td,[role=columnheader]')) &&
-    row.every(
-      (cell, at) =>
-        !cell || cell.matches('thead *,[role=columnheader],th:not([scope=row])') || (!at && !cellText(cell)),
-    );
-  const headerRows =
-    rows
-      .slice(0, -1)
-      .concat([[]])
-      .findIndex((row) => !isHeader(row)) || Number(isHeader(rows[0]));
-  // "Price" over "Net" and "Gross" makes "Price Net" and "Price Gross".
-  const headers = rows[0].map((_, at) =>
-    tidy([...new Set(rows.slice(0, headerRows).map((row) => row[at]))].map(cellText).join(' ')),
-  );
+  const headerRows = headOf(el).count;
+  const headers = headersOf(rows.slice(0, headerRows));
   const lacks =
     [lackOf(el, 'row', rows.length), lackOf(el, 'col', rows[0].length)].filter(Boolean).join(' and ') ||
     (isPadded(el, rows) ? 'some of the rows' : '');

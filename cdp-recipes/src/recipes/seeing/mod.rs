@@ -1,5 +1,6 @@
 //! Recipes that read a page: as a tree, as text or as a picture.
 
+pub mod extract;
 pub mod inspect;
 pub mod mark;
 pub mod outcome;

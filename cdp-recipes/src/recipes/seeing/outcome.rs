@@ -14,7 +14,7 @@ use crate::page::functions::PageFn;
 use crate::page::refs::Handle;
 use crate::page::settle::{FailedRequest, Followed, Message};
 use crate::recipes::seeing::snapshot::diff::UNCHANGED;
-use crate::recipes::seeing::snapshot::take::changes;
+use crate::recipes::seeing::snapshot::take::{changes, skip_changes};
 
 /// Of each kind, in one reply.
 const MAX_TOLD: usize = 10;
@@ -27,6 +27,9 @@ pub async fn followed(cx: &Context, with_changes: bool) -> Followed {
         true => timeout_at(cx.deadline(), look_for_changes(cx)).await.ok().and_then(Result::ok).flatten(),
         false => None,
     };
+    if !with_changes {
+        skip_changes(cx);
+    }
     let mut followed = cx.followed();
     let requests: Vec<_> = cx.page().look(|state| state.outcome.requests_since(cx.began()).cloned().collect());
     followed.failed_requests = failures(cx, &requests);
@@ -58,7 +61,7 @@ async fn look_for_changes(cx: &Context) -> Result<Option<(String, Vec<String>)>>
 }
 
 fn without_changes(cx: &Context, followed: &Followed, mut traces: Vec<String>, requests: &[Request]) -> String {
-    let writes = requests.iter().filter(|request| !request.has_failed() && !matches!(&*request.method, "GET" | "HEAD"));
+    let writes = requests.iter().filter(|request| !request.has_failed() && request.writes());
     traces.extend(writes.take(3).map(|request| {
         let answer = request.status.map_or("no answer yet".into(), |status| status.to_string());
         format!("the page sent {} {} ({answer})", request.method, shown_url(cx, request))

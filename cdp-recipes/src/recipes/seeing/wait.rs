@@ -7,8 +7,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tokio::time::Instant;
 
-use crate::base::error::{Code, Result};
+use crate::base::error::{Code, Error, Result};
 use crate::driver::traits::Hidden;
+use crate::element::locate::{Purpose, Target, locate_now};
 use crate::page::context::Context;
 use crate::page::functions::PageFn;
 use crate::recipes::input::eval::Evaluated;
@@ -31,7 +32,16 @@ pub struct Wait {
     pub js: Option<String>,
     /// This much time has passed
     pub ms: Option<u64>,
-    /// disappear turns selector, text and url around
+    /// This element is visible
+    #[serde(rename = "ref")]
+    pub reference: Option<String>,
+    /// A visible element has this ARIA role
+    pub role: Option<String>,
+    /// A visible element has this accessible name
+    pub name: Option<String>,
+    /// The element, or else the page, has text that has not changed for this long. Of several, none has changed
+    pub stable_ms: Option<u64>,
+    /// disappear turns elements, text and url around
     state: State,
 }
 
@@ -48,14 +58,25 @@ enum State {
 pub struct Waited {
     elapsed_ms: u64,
     url: String,
+    /// With `stableMs`: the element's, and of several the last one's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    text: Option<String>,
+}
+
+#[derive(Deserialize, PartialEq)]
+struct Shown {
+    text: String,
+    busy: bool,
 }
 
 pub async fn wait(cx: &Context, wait: Wait) -> Result<Waited> {
-    let Wait { selector, text, url, js, .. } = &wait;
-    if [selector, text, url, js].iter().all(|given| given.is_none()) && wait.idle_ms.or(wait.ms).is_none() {
+    let Wait { selector, text, url, js, reference, role, name, .. } = &wait;
+    if [selector, text, url, js, reference, role, name].iter().all(|given| given.is_none())
+        && wait.idle_ms.or(wait.ms).or(wait.stable_ms).is_none()
+    {
         return Err(Code::MissingCondition.error("There is nothing to wait for."));
     }
-    if [selector, text, url, js].into_iter().flatten().any(|given| given.trim().is_empty()) {
+    if [selector, text, url, js, reference, role, name].into_iter().flatten().any(|given| given.trim().is_empty()) {
         return Err(Code::MissingCondition.error("A condition is empty."));
     }
     let began = Instant::now();
@@ -65,10 +86,15 @@ pub async fn wait(cx: &Context, wait: Wait) -> Result<Waited> {
         late("`ms` is longer than timeoutMs");
         tokio::time::sleep(Duration::from_millis(ms)).await;
     }
+    let mut watched = (Vec::new(), Instant::now());
     loop {
-        match unmet_condition(cx, &wait).await {
+        let unmet = async {
+            Ok::<_, Error>(unmet_by_element(cx, &wait, &mut watched).await?.or(unmet_condition(cx, &wait).await?))
+        };
+        match unmet.await {
             Ok(None) => {
-                return Ok(Waited { elapsed_ms: began.elapsed().as_millis() as u64, url: cx.page().shown_url() });
+                let text = watched.0.pop().filter(|_| wait.stable_ms.is_some()).map(|shown| shown.text);
+                return Ok(Waited { elapsed_ms: began.elapsed().as_millis() as u64, url: cx.page().shown_url(), text });
             }
             Ok(Some(unmet)) => late(&unmet),
             // A sign-in passes through other sites and comes back.
@@ -78,6 +104,46 @@ pub async fn wait(cx: &Context, wait: Wait) -> Result<Waited> {
         }
         cx.next_change().await;
     }
+}
+
+/// `watched` is what the elements said at the last look, and since when.
+async fn unmet_by_element(cx: &Context, wait: &Wait, watched: &mut (Vec<Shown>, Instant)) -> Result<Option<String>> {
+    let Wait { reference, selector, role, name, .. } = wait.clone();
+    if wait.stable_ms.is_none() && [&reference, &role, &name].iter().all(|given| given.is_none()) {
+        return Ok(None);
+    }
+    let target = Target { reference, selector, role, name, ..Target::default() };
+    let shown = match texts_shown(cx, &target).await {
+        Err(error) if error.code == Code::StaleRef && wait.state == State::Disappear => Vec::new(),
+        shown => shown?,
+    };
+    if shown != watched.0 {
+        *watched = (shown, Instant::now());
+    }
+    let (shown, since) = watched;
+    Ok(match (shown.last(), wait.stable_ms.map(Duration::from_millis)) {
+        (last, _) if wait.state == State::Disappear => last.map(|_| "the element is still there".into()),
+        (None, _) => Some("no such element is visible".into()),
+        (Some(last), Some(_)) if last.text.is_empty() || last.busy => {
+            Some("the element is still empty, or busy".into())
+        }
+        (_, Some(time)) if since.elapsed() < time => Some("the element's text keeps changing".into()),
+        _ => None,
+    })
+}
+
+async fn texts_shown(cx: &Context, target: &Target) -> Result<Vec<Shown>> {
+    if target.reference.is_some() {
+        let element = locate_now(cx, target, Purpose::Any).await?;
+        return cx.js(&element.frame, PageFn::TextsShown, element.arg()).await;
+    }
+    let query = target.is_given().then(|| target.query(Purpose::Any)).transpose()?;
+    let frames = cx.frames_in_reach(query.is_none().then_some(0))?;
+    let found = cx.in_frames(&frames, async |frame| {
+        cx.reveal(frame, Hidden::ShadowRoots).await?;
+        cx.js::<Vec<Shown>>(frame, PageFn::TextsShown, json!({ "query": query })).await
+    });
+    Ok(found.await?.into_iter().flat_map(|(_, shown)| shown).collect())
 }
 
 /// The first condition that does not hold.

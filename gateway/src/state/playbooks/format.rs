@@ -1,14 +1,16 @@
-//! A playbook's file format, and the values of its parameters.
+//! A playbook's file format.
 
 use std::collections::BTreeMap;
 
 use cdp_recipes::{Code, Result};
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
+use serde_json::Value;
 
+use crate::base::json::{merge, parse_with_comments};
+use crate::state::playbooks::ending::Ending;
 use crate::state::playbooks::template::{self, malformed};
 
-pub const FORMAT_VERSION: u64 = 1;
+pub const FORMAT_VERSION: u64 = 2;
 pub const MAX_BYTES: u64 = 8 << 20;
 
 #[derive(Default, Deserialize, Serialize)]
@@ -22,9 +24,25 @@ pub struct Playbook {
     /// A site pattern, for which it is offered.
     #[serde(default)]
     pub site: String,
+    /// Narrows `site` to one scheme, host and port.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub origin: Option<String>,
     #[serde(default)]
     pub params: BTreeMap<String, Param>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub end: Option<Ending>,
+    #[serde(default)]
     pub steps: Vec<Value>,
+    /// In place of steps.
+    #[serde(alias = "code", skip_serializing_if = "Option::is_none")]
+    pub script: Option<Script>,
+}
+
+#[derive(Deserialize, Serialize)]
+#[serde(untagged, expecting = "`script` must be a text, or a list of its lines")]
+pub enum Script {
+    Text(String),
+    Lines(Vec<String>),
 }
 
 #[derive(Clone, Default, Deserialize, Serialize)]
@@ -34,6 +52,9 @@ pub struct Param {
     pub description: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub default: Option<Value>,
+    /// The value in the recording. It is never sent.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub example: Option<Value>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub secret: bool,
 }
@@ -41,42 +62,44 @@ pub struct Param {
 impl Playbook {
     /// JSON, with comments and trailing commas.
     pub fn parse(text: &str) -> Result<Self> {
-        let root = crate::base::json::parse_with_comments(text).map_err(malformed)?;
-        Self::of(root.to_serde_value().unwrap_or_default())
+        Self::of(json_of(text)?)
+    }
+
+    /// A script, whose first comment holds the other fields as JSON.
+    pub fn parse_script(text: &str) -> Result<Self> {
+        let comment = text.trim_start().strip_prefix("/*").and_then(|rest| rest.split_once("*/"));
+        let head = comment.map(|(head, _)| head).filter(|head| head.trim_start().starts_with('{'));
+        let mut whole = serde_json::json!({ "script": text });
+        merge(&mut whole, json_of(head.unwrap_or("{}"))?);
+        merge(&mut whole, serde_json::json!({ "version": FORMAT_VERSION }));
+        Self::of(whole)
     }
 
     pub fn of(whole: Value) -> Result<Self> {
         match whole["version"].as_u64() {
-            Some(FORMAT_VERSION) => {}
-            Some(2..) => return Err(malformed("a newer abb wrote it").with_hint("Upgrade abb.")),
-            _ => return Err(malformed("it must be an object with \"version\": 1")),
+            Some(1) if whole.get("script").is_some() => return Err(malformed("a script needs \"version\": 2")),
+            Some(1..=FORMAT_VERSION) => {}
+            Some(3..) => return Err(malformed("a newer abb wrote it").with_hint("Upgrade abb.")),
+            _ => return Err(malformed("it must be an object with \"version\": 2")),
         }
         let this: Self = serde_json::from_value(whole).map_err(malformed)?;
         if let Some(name) = this.params.keys().find(|name| !template::is_name(name)) {
             return Err(malformed(format!("the parameter {name:?} has more than letters, digits, - and _")));
         }
         match this.steps.len() {
+            0 if this.script.is_some() => Ok(this),
+            _ if this.script.is_some() => Err(malformed("it has both steps and a script")),
             0 => Err(malformed("it has no steps").with_code(Code::MissingSteps)),
             1..=MAX_STEPS => Ok(this),
             _ => Err(malformed(format!("it has more than {MAX_STEPS} steps")).with_code(Code::TooManySteps)),
         }
     }
 
-    /// A value for each parameter.
-    pub fn values(&self, mut given: Map<String, Value>) -> Result<Map<String, Value>> {
-        let names = self.params.keys().map(String::as_str).collect::<Vec<_>>().join(", ");
-        let refused = |what: String| {
-            let takes = if names.is_empty() { "none".into() } else { names.clone() };
-            Code::InvalidRequest.error(what).with_hint(format!("Its `params` are: {takes}. No step was run."))
-        };
-        if let Some(name) = given.keys().find(|name| !self.params.contains_key(*name)) {
-            return Err(refused(format!("The playbook has no parameter `{name:.64}`.")));
-        }
-        let value = |(name, param): (&String, &Param)| {
-            let value = given.remove(name).filter(|value| !value.is_null()).or_else(|| param.default.clone());
-            Ok((name.clone(), value.ok_or_else(|| refused(format!("The parameter `{name}` is missing.")))?))
-        };
-        self.params.iter().map(value).collect()
+    pub fn code(&self) -> Option<String> {
+        self.script.as_ref().map(|script| match script {
+            Script::Text(text) => text.clone(),
+            Script::Lines(lines) => lines.join("\n"),
+        })
     }
 
     /// One step a line.
@@ -87,6 +110,10 @@ impl Playbook {
         let head = format!("{head:#}");
         format!("{},\n  \"steps\": [\n{}\n  ]\n}}\n", head.trim_end_matches('}').trim_end(), steps.join(",\n"))
     }
+}
+
+fn json_of(text: &str) -> Result<Value> {
+    Ok(parse_with_comments(text).map_err(malformed)?.to_serde_value().unwrap_or_default())
 }
 
 pub const MAX_STEPS: usize = 200;

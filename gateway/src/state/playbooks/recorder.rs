@@ -8,12 +8,14 @@ use serde_json::{Value, json};
 use url::Url;
 
 use crate::base::json::{merge, plain};
+use crate::state::playbooks::ending::{Ending, Seen};
 use crate::state::playbooks::format::{FORMAT_VERSION, MAX_BYTES, MAX_STEPS, Param, Playbook};
 use crate::state::playbooks::template::{self, each_string, escape, placeholder};
 
 const MAX_RECORDINGS: usize = 32;
-/// Beside those that need no tab. The steps of `batch` and `run` are recorded one by one.
-const LEFT_OUT: &[&str] = &["batch", "run", "use", "claim", "release", "mark", "unmark", "highlight", "replay"];
+/// Beside those that need no tab. The steps of `batch`, `script` and `run` are recorded one by one.
+const LEFT_OUT: &[&str] =
+    &["batch", "script", "run", "use", "claim", "release", "mark", "unmark", "highlight", "replay"];
 /// The other fields for a tab and a call say where the agent worked, not what it did.
 const KEPT_OF_THE_CALL: &[&str] = &["force", "allowNonLink", "timeoutMs", "autoActivate"];
 /// A shorter secret is replaced only where it is the whole text.
@@ -36,6 +38,7 @@ struct Recording {
     steps: Vec<Value>,
     bytes: usize,
     tab: Value,
+    seen: Seen,
     /// Each value, with the name of its field.
     secrets: Vec<(String, String)>,
     warnings: Vec<String>,
@@ -112,11 +115,22 @@ impl Recorder {
         Ok(given)
     }
 
+    /// The tab of the latest step, and what the steps have led to.
+    pub fn latest(&self, agent: &str) -> (Option<u64>, Seen) {
+        let all = self.0.lock().unwrap();
+        all.get(agent).map(|recording| (recording.tab.as_u64(), recording.seen.clone())).unwrap_or_default()
+    }
+
     /// The playbook so far, and what it lacks. `examples` are the values that are to become parameters.
-    pub fn playbook(&self, agent: &str, examples: &BTreeMap<String, String>) -> Result<(Playbook, Vec<String>)> {
+    pub fn playbook(
+        &self,
+        agent: &str,
+        examples: &BTreeMap<String, String>,
+        seen: &Seen,
+    ) -> Result<(Playbook, Vec<String>)> {
         let all = self.0.lock().unwrap();
         let empty = || Code::MissingSteps.error("No step was recorded.").with_hint("Take some, or use op cancel.");
-        Ok(all.get(agent).filter(|recording| !recording.steps.is_empty()).ok_or_else(empty)?.playbook(examples))
+        Ok(all.get(agent).filter(|recording| !recording.steps.is_empty()).ok_or_else(empty)?.playbook(examples, seen))
     }
 }
 
@@ -128,6 +142,7 @@ impl Recording {
             self.warnings.push(format!("A {action} after step {} was left out. {problem}", self.steps.len()));
             return self.warnings.truncate(20);
         }
+        self.seen.note(data);
         // They were taken for their refs.
         if draft.used_refs {
             self.steps.retain(|step| !["snapshot", "find"].contains(&&*plain(&step["action"])));
@@ -174,7 +189,7 @@ impl Recording {
         self.steps.push(step);
     }
 
-    fn playbook(&self, examples: &BTreeMap<String, String>) -> (Playbook, Vec<String>) {
+    fn playbook(&self, examples: &BTreeMap<String, String>, seen: &Seen) -> (Playbook, Vec<String>) {
         let is_secret = |value: &String| self.secrets.iter().any(|(secret, _)| secret == value);
         let mut named: Vec<_> = examples.iter().map(|(name, value)| (value.clone(), name.clone())).collect();
         for (value, label) in &self.secrets {
@@ -198,12 +213,14 @@ impl Recording {
         });
         let param = |(value, name): &(String, String)| {
             let secret = is_secret(value) || is_secret_name(name);
-            (name.clone(), Param { secret, default: (!secret).then(|| value.clone().into()), ..Param::default() })
+            (name.clone(), Param { secret, example: (!secret).then(|| value.clone().into()), ..Param::default() })
         };
         let first_address =
             self.steps.iter().find_map(|step| crate::policy::address::complete(step["url"].as_str()?).ok());
         let playbook = Playbook {
             version: FORMAT_VERSION,
+            origin: first_address.as_ref().filter(|url| url.has_host()).map(|url| url.origin().ascii_serialization()),
+            end: Some(Ending::of(seen, &Vec::from_iter(named.iter().map(|(value, _)| value.clone())))),
             site: first_address.and_then(|url| url.host_str().map(Into::into)).unwrap_or_default(),
             params: named.iter().filter(|(_, name)| template::is_name(name)).map(param).collect(),
             steps: serde_json::from_value(steps).unwrap_or_default(),

@@ -28,7 +28,7 @@ fn arg_id(field: &Field) -> String {
 }
 
 fn bare_names(action: &Action) -> &[&'static str] {
-    if action.name == "batch" { &["file"] } else { action.positional }
+    if matches!(action.name, "batch" | "script") { &["file"] } else { action.positional }
 }
 
 pub fn usage(action: &Action) -> String {
@@ -59,7 +59,7 @@ pub fn command(action: &'static Action, with_flags: bool) -> Command {
                 .help(help),
         );
     }
-    if matches!(action.name, "eval" | "batch") {
+    if matches!(action.name, "eval" | "batch" | "script") {
         command =
             command.arg(Arg::new("file").long("file").short('f').help("Read it from this file; - is standard input"));
     }
@@ -90,7 +90,7 @@ pub fn command(action: &'static Action, with_flags: bool) -> Command {
     command
         .args(flags)
         .override_usage(format!("{} [OPTIONS]", usage(action)))
-        .after_help(format!("As JSON: {}", action.example))
+        .after_help(format!("As JSON: {}\n{}", action.example, (action.guide)()).trim_end().to_owned())
 }
 
 /// What does not parse stays a string, and the gateway says what it should have been.
@@ -98,6 +98,7 @@ fn value_of(field: &Field, typed: &[&String]) -> Value {
     let parsed = |text: &str| serde_json::from_str(text).unwrap_or_else(|_| Value::from(text));
     match field.schema["type"].as_str().unwrap_or_default() {
         "string" if typed.len() > 1 => typed.iter().map(|item| item.as_str()).collect(),
+        "string" if field.name == "each" && typed[0].trim_start().starts_with('[') => parsed(typed[0]),
         "string" => typed[0].as_str().into(),
         "object" if field.name == "json" => parsed(typed[0]),
         "boolean" if ["accept", "yes", "dismiss", "no"].contains(&typed[0].as_str()) => {
@@ -108,6 +109,10 @@ fn value_of(field: &Field, typed: &[&String]) -> Value {
         "array" if field.name == "values" => typed.iter().map(|item| item.as_str()).collect(),
         "array" if field.name == "files" => {
             typed.iter().map(|item| if item.starts_with('{') { parsed(item) } else { item.as_str().into() }).collect()
+        }
+        // A selector may have a colon in it.
+        "object" if field.name == "fields" && !typed[0].trim_start().starts_with('{') => {
+            typed.iter().map(|pair| pair.split_once('=').unwrap_or((pair, ""))).collect()
         }
         // As in `--headers 'Accept: text/csv'` and `--query page=2`.
         "object" if typed.iter().all(|pair| !pair.trim_start().starts_with('{') && pair.contains([':', '='])) => typed
@@ -205,7 +210,7 @@ fn request(action: &Action, matches: &ArgMatches) -> Result<Value> {
         };
         let text = text.map_err(|cause| unreadable(&cause))?;
         let from_file = match action.name {
-            "eval" => json!({ "code": text }),
+            "eval" | "script" => json!({ "code": text }),
             _ => match serde_json::from_str(text.trim_start_matches('\u{feff}')).map_err(|cause| unreadable(&cause))? {
                 Value::Array(steps) => json!({ "steps": steps }),
                 whole => whole,
@@ -218,7 +223,7 @@ fn request(action: &Action, matches: &ArgMatches) -> Result<Value> {
 
 /// `~` is the home of whoever types it, which need not be the one that the gateway was started with.
 fn expand_homes(action: &Action, request: &mut Value) {
-    for field in action.facts.paths.iter().chain(&["url", "playbook", "from"]) {
+    for field in action.facts.paths.iter().chain(&["url", "playbook", "from", "each"]) {
         for path in request
             .get_mut(field)
             .into_iter()

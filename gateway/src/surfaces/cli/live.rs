@@ -11,7 +11,7 @@ use tokio::time::sleep;
 use crate::actions::catalog::DISPATCHER;
 use crate::actions::traffic::{TABLE_HEAD, gap_line, request_line};
 use crate::surfaces::cli::output::{Outcome, harmless};
-use crate::surfaces::client::Client;
+use crate::surfaces::client::{Client, Progress};
 
 const POLL: Duration = Duration::from_millis(200);
 
@@ -22,13 +22,15 @@ pub async fn with_progress<T>(client: &Client, call: impl Future<Output = T>) ->
         let style = |template| ProgressStyle::with_template(template).expect("the template is fixed");
         while !bar.is_hidden() {
             sleep(POLL).await;
-            let Some((bytes, total)) = client.progress().await else { continue };
+            let Some(Progress { done, total, in_rows }) = client.progress().await else { continue };
             bar.set_style(style(match total {
+                Some(_) if in_rows => "{wide_bar} {pos} of {len} rows, {eta} left",
+                None if in_rows => "{spinner} {pos} rows",
                 Some(_) => "{wide_bar} {decimal_bytes} of {decimal_total_bytes}, {decimal_bytes_per_sec}, {eta} left",
                 None => "{spinner} {decimal_bytes}, {decimal_bytes_per_sec}",
             }));
             bar.set_length(total.unwrap_or(0));
-            bar.set_position(bytes);
+            bar.set_position(done);
         }
         std::future::pending().await
     };

@@ -8,7 +8,7 @@ use clap::{Arg, ArgAction, ArgMatches, Command, FromArgMatches, Subcommand};
 
 use crate::actions::catalog::{ACTIONS, DISPATCHER};
 use crate::base::home::Home;
-use crate::base::{pdf, reply};
+use crate::base::{engine, pdf, reply};
 use crate::surfaces::cli::actions;
 use crate::surfaces::cli::commands::Commands;
 use crate::surfaces::cli::output::{Outcome, harmless};
@@ -39,6 +39,10 @@ pub fn main() -> ExitCode {
     {
         return writeln!(std::io::stdout(), "\n{}", pdf::extract::extract(wanted))
             .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS);
+    }
+    if words.get(1).is_some_and(|command| command == engine::child::COMMAND) {
+        engine::run::run();
+        return ExitCode::SUCCESS;
     }
     let json = words.iter().any(|word| word == "--json");
     let parser = match ACTIONS.iter().find(|action| words.get(1).is_some_and(|first| first == action.name)) {

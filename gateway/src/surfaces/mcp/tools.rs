@@ -38,7 +38,7 @@ pub fn tools(all: bool) -> Vec<Tool> {
     let any = json!({ "type": "object", "properties": { "action": { "type": "string" }, "args": { "type": "object" } }, "required": ["action"] });
     let help = json!({ "type": "object", "properties": { "action": { "type": "string" } } });
     let general = [
-        tool("browser_do".into(), &format!("Run any action, such as: {}.", others.join(", ")), any, false, true),
+        tool("browser_do".into(), &format!("Run any action, such as: {}.", others.join(" ")), any, false, true),
         tool("browser_help".into(), "List the actions, or describe all of one action's fields.", help, true, false),
     ];
     ACTIONS.iter().filter_map(describe).chain(general).collect()
@@ -52,7 +52,12 @@ pub fn help(name: Option<&str>) -> Result<String> {
     let fields = action.fields().map(|field| {
         format!("{}{} ({}): {}", field.name, if field.required { "*" } else { "" }, field.kind, field.help)
     });
-    Ok(text::lines([action.help.into(), format!("example: {}", action.example)].into_iter().chain(fields)))
+    Ok(text::lines(
+        [action.help.into(), format!("example: {}", action.example)]
+            .into_iter()
+            .chain(fields)
+            .chain([(action.guide)()]),
+    ))
 }
 
 /// By its own name or its tool's.

@@ -26,9 +26,23 @@ pub fn tokens(text: &str) -> usize {
     tenths / 10 + 1
 }
 
+/// What is left of a budget beside the notice. 0 is no limit.
+pub fn room_in(max_tokens: usize) -> usize {
+    if max_tokens == 0 { usize::MAX } else { max_tokens.saturating_sub(NOTICE_TOKENS).max(NOTICE_TOKENS) }
+}
+
+/// A line that alone is over the budget is clipped.
+pub fn fitted(line: &Line, max_tokens: usize) -> String {
+    let (text, room) = (line.shown(0), room_in(max_tokens));
+    match if max_tokens == 0 { 0 } else { tokens(&text) + 1 } {
+        used if used > room => clip(&text, (text.chars().count() * room / used).max(60)),
+        _ => text,
+    }
+}
+
 /// The lines from `from` that fit, and the index of the first that does not. 0 is no limit.
 pub fn take(lines: &[Line], from: usize, max_tokens: usize) -> (String, Option<usize>) {
-    let room = if max_tokens == 0 { usize::MAX } else { max_tokens.saturating_sub(NOTICE_TOKENS).max(NOTICE_TOKENS) };
+    let room = room_in(max_tokens);
     let (mut shown, mut used) = (Vec::new(), 0);
     for (at, line) in lines.iter().enumerate().skip(from) {
         let text = line.shown(0);
@@ -36,7 +50,7 @@ pub fn take(lines: &[Line], from: usize, max_tokens: usize) -> (String, Option<u
         if used <= room {
             shown.push(text);
         } else if at == from {
-            shown.push(clip(&text, (text.chars().count() * room / used).max(60)));
+            shown.push(fitted(line, max_tokens));
         } else {
             return (shown.join("\n"), Some(at));
         }
@@ -54,7 +68,7 @@ mod tests {
         #![proptest_config(crate::base::json::seeded())]
         #[test]
         fn the_parts_give_each_line_once(texts in prop::collection::vec("\\PC{1,80}", 1..40), budget in 1..400usize) {
-            let lines: Vec<_> = texts.into_iter().map(|text| Line { depth: 0, text, reference: None }).collect();
+            let lines: Vec<_> = texts.into_iter().map(|text| Line { depth: 0, text }).collect();
             let (mut next, mut count) = (Some(0), 0);
             while let Some(from) = next {
                 let (part, rest) = take(&lines, from, budget);

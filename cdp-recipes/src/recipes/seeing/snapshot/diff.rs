@@ -7,11 +7,13 @@ use similar::{Algorithm, DiffOp, capture_diff_slices_deadline};
 
 use crate::base::json::clip;
 use crate::page::views::Line;
+use crate::recipes::seeing::snapshot::outline::outline;
 
 pub const UNCHANGED: &str = "(no changes)";
 const MAX_DIFF_TIME: Duration = Duration::from_millis(200);
 /// Changes this short are told as changes, however small the page.
 const ALWAYS_SHORT: usize = 200;
+const MAX_LISTED_RUN: usize = 6;
 const MAX_GONE_TEXTS: usize = 3;
 
 /// None where the whole would be about as short.
@@ -19,15 +21,10 @@ pub fn changes(old: &[Line], new: &[Line]) -> Option<String> {
     if old == new {
         return Some(UNCHANGED.into());
     }
-    let refs = |lines: &[Line]| lines.iter().filter_map(|line| line.reference).collect::<HashSet<_>>();
+    let refs = |lines: &[Line]| lines.iter().flat_map(Line::refs).collect::<HashSet<_>>();
     let (old_refs, new_refs) = (refs(old), refs(new));
     let mut told = Vec::new();
-    let mut gone: Vec<_> = old
-        .iter()
-        .filter_map(|line| line.reference)
-        .filter(|each| !new_refs.contains(each))
-        .map(|each| format!("e{each}"))
-        .collect();
+    let mut gone = as_ranges(old.iter().flat_map(Line::refs).filter(|each| !new_refs.contains(each)).collect());
     let mut gone_texts = Vec::new();
     let mut last_heading = String::new();
     let mut steps = capture_diff_slices_deadline(Algorithm::Myers, old, new, Some(Instant::now() + MAX_DIFF_TIME));
@@ -39,15 +36,14 @@ pub fn changes(old: &[Line], new: &[Line]) -> Option<String> {
         let texts = |lines: &[Line]| {
             lines
                 .iter()
-                .filter(|line| line.reference.is_none() && !line.text.ends_with(':'))
+                .filter(|line| line.refs().next().is_none() && !line.text.ends_with(':'))
                 .map(|line| line.text.clone())
                 .collect::<Vec<_>>()
         };
         // A text that gave way to another is told by the new one.
         gone_texts.extend(texts(removed).into_iter().filter(|text| !came.contains(text)).skip(texts(added).len()));
         let Some(top) = added.iter().map(|line| line.depth).min() else { continue };
-        let is_new =
-            removed.is_empty() && added.iter().all(|line| line.reference.is_none_or(|each| !old_refs.contains(&each)));
+        let is_new = removed.is_empty() && !added.iter().flat_map(Line::refs).any(|each| old_refs.contains(&each));
         let before = &new[..step.new_range().start];
         let heading = match added.iter().all(|line| left.contains(&line.text)) {
             true => format!("moved{}, {}:", context(before, top), neighbour(before, top)),
@@ -57,7 +53,7 @@ pub fn changes(old: &[Line], new: &[Line]) -> Option<String> {
             told.push(heading.clone());
             last_heading = heading;
         }
-        told.extend(added.iter().map(|line| line.shown(top)));
+        told.extend(outline(added, usize::MAX).shown.iter().map(|line| line.shown(top)));
     }
     gone.extend(gone_texts.iter().take(MAX_GONE_TEXTS).map(|text| clip(text, 60)));
     if gone_texts.len() > MAX_GONE_TEXTS {
@@ -69,6 +65,16 @@ pub fn changes(old: &[Line], new: &[Line]) -> Option<String> {
     let told = told.join("\n");
     let whole: usize = new.iter().map(|line| line.text.len() + 2 * line.depth + 3).sum();
     (told.len() <= ALWAYS_SHORT || told.len() * 3 < whole * 2).then_some(told)
+}
+
+/// A long run of refs is told by its ends, such as `e5 to e90`.
+fn as_ranges(refs: Vec<u64>) -> Vec<String> {
+    let runs = refs.chunk_by(|one, next| one + 1 == *next);
+    runs.flat_map(|run| match run {
+        [first, .., last] if run.len() > MAX_LISTED_RUN => vec![format!("e{first} to e{last}")],
+        _ => run.iter().map(|each| format!("e{each}")).collect(),
+    })
+    .collect()
 }
 
 /// What a line that has moved now follows, such as `after listitem: Tea`.
@@ -102,7 +108,7 @@ mod tests {
     use super::*;
 
     fn button(reference: u64) -> Line {
-        Line { depth: 0, text: format!("button [ref=e{reference}]"), reference: Some(reference) }
+        Line { depth: 0, text: format!("button [ref=e{reference}]") }
     }
 
     #[test]
@@ -116,8 +122,7 @@ mod tests {
 
     #[test]
     fn a_reorder_is_a_move_and_nothing_is_gone() {
-        let list =
-            |names: [&str; 3]| names.map(|name| Line { depth: 0, text: format!("listitem: {name}"), reference: None });
+        let list = |names: [&str; 3]| names.map(|name| Line { depth: 0, text: format!("listitem: {name}") });
         assert_eq!(
             changes(&list(["a", "b", "c"]), &list(["b", "c", "a"])).unwrap(),
             "moved, now after listitem: c:\n- listitem: a"

@@ -14,7 +14,7 @@ pub fn lines(nodes: &[Node], style: Style) -> Vec<Line> {
         let only_text = child(1).filter(|first| first.role == "text" && child(2).is_none() && node.value.is_empty());
         let value = only_text.map_or(&node.value, |text| &text.value);
         let text = describe(node, value, style, only_text.is_none() && child(1).is_some());
-        lines.push(Line { depth, text, reference: node.reference });
+        lines.push(Line { depth, text });
         at += 1 + usize::from(only_text.is_some());
     }
     lines
