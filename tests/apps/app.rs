@@ -2,48 +2,31 @@
 
 use std::cell::Cell;
 use std::path::PathBuf;
-use std::process::Stdio;
 use std::time::Instant;
 
-use abb_tests::{Abb, Rig, eventually, pdf, ref_in, text};
+use abb_tests::{Abb, Application, Rig, eventually, pdf, ref_in, text};
 use serde_json::{Value, json};
-use tempfile::TempDir;
-use tokio::io::{AsyncBufReadExt, BufReader};
-use tokio::process::{Child, Command};
+use tokio::process::Command;
 
 /// `fixtures/apps/serve.py` makes this account.
 const LOGIN: (&str, &str) = ("tester", "only-for-tests");
-pub const INVOICE: &str = "Total due: 42 euros";
+pub const INVOICE: &str = Application::INVOICE;
 
 pub struct App<'a> {
     rig: &'a Rig,
-    /// It ends once its standard input closes.
-    server: Child,
-    folder: TempDir,
-    port: u16,
+    server: Application,
     calls: Cell<u32>,
-}
-
-fn python() -> PathBuf {
-    PathBuf::from(std::env::var("ABB_APPS").expect("run this by `./run apps`")).join("python/bin/python")
 }
 
 impl<'a> App<'a> {
     pub async fn start(rig: &'a Rig, name: &str) -> Self {
-        let folder = TempDir::new().unwrap();
-        let port = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
-        let mut serve = Command::new(python());
-        serve.arg(abb_fixtures::folder().join("apps/serve.py")).args([name, &port.to_string()]).current_dir(&folder);
-        let mut server = serve.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-        let said = BufReader::new(server.stdout.take().unwrap()).lines().next_line().await.unwrap();
-        assert_eq!(said.as_deref(), Some("ready"), "{name} did not start");
+        let server = Application::start(name).await;
         println!();
-        Self { rig, server, folder, port, calls: Cell::default() }
+        Self { rig, server, calls: Cell::default() }
     }
 
-    pub async fn stop(mut self) {
-        drop(self.server.stdin.take());
-        self.server.wait().await.unwrap();
+    pub async fn stop(self) {
+        self.server.stop().await;
     }
 
     /// Prints what the job cost.
@@ -55,24 +38,38 @@ impl<'a> App<'a> {
     }
 
     pub fn url(&self, path: &str) -> String {
-        format!("http://127.0.0.1:{}/{path}", self.port)
+        self.server.url(path)
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
-        self.folder.path().join(name)
+        self.server.path(name)
     }
 
-    /// The person's own file.
-    pub fn invoice(&self) -> PathBuf {
-        let path = self.rig.abb.downloads().join("invoice.pdf");
-        std::fs::write(&path, pdf::saying(INVOICE)).unwrap();
+    /// A file of the person's.
+    pub fn own_file(&self, name: &str, content: &[u8]) -> PathBuf {
+        let path = self.rig.abb.downloads().join(name);
+        std::fs::write(&path, content).unwrap();
         path
+    }
+
+    pub fn invoice(&self) -> PathBuf {
+        self.own_file("invoice.pdf", &pdf::saying(INVOICE))
+    }
+
+    /// Gives what one that ships returns.
+    pub async fn routine(&self, name: &str, params: Value) -> Value {
+        self.act("run", json!({ "playbook": name, "params": params })).await["value"].take()
     }
 
     pub async fn act(&self, action: &str, mut request: Value) -> Value {
         self.calls.set(self.calls.get() + 1);
         request["timeoutMs"] = 60_000.into();
         self.rig.ok(action, request).await
+    }
+
+    pub async fn fails(&self, action: &str, request: Value, code: &str) {
+        self.calls.set(self.calls.get() + 1);
+        self.rig.fails(action, request, code).await;
     }
 
     /// Fails unless the reply says `verified`.
@@ -136,7 +133,9 @@ impl<'a> App<'a> {
     /// Rows, as lists.
     pub async fn sql(&self, database: &str, query: &str) -> Value {
         let code = "import json, sqlite3, sys; print(json.dumps(sqlite3.connect(sys.argv[1]).execute(sys.argv[2]).fetchall()))";
-        let ran = Abb::finish(Command::new(python()).args(["-c", code]).arg(self.path(database)).arg(query)).await;
+        let ran =
+            Abb::finish(Command::new(Application::python()).args(["-c", code]).arg(self.path(database)).arg(query))
+                .await;
         serde_json::from_str(&ran.text).unwrap_or_else(|_| panic!("{query}: {}", ran.text))
     }
 

@@ -1,4 +1,4 @@
-//! Jobs that people hand to an agent, in five real applications. `./run apps` installs those and runs this.
+//! Jobs that people hand to an agent, in six real applications. `./run apps` installs those and runs this.
 //!
 //! A job uses no `eval`, and is judged by the application's own database, API or files.
 
@@ -32,9 +32,10 @@ mod app;
 mod jobs {
     pub mod django;
     pub mod gitea;
+    pub mod gradio;
     pub mod jupyter;
     pub mod mlflow;
     pub mod node_red;
 }
 
-apps!(django, gitea, jupyter, mlflow, node_red);
+apps!(django, gitea, gradio, jupyter, mlflow, node_red);

@@ -1,10 +1,12 @@
 //! Speed, memory and tokens in a hidden tab, over both links, beside raw CDP in the same browser.
 
 mod drivers;
+mod jobs;
 mod pages;
 mod profile;
 mod race;
 mod raw;
+mod rows;
 mod scale;
 mod start;
 mod traffic;
@@ -24,13 +26,16 @@ const PARTS: &[&str] = &[
     "noise",
     "raw",
     "scale",
+    "script",
+    "extract",
     "drivers",
     "start",
     "profile",
     "race",
+    "jobs",
 ];
 /// This many of them run once for each link.
-const BY_LINK: usize = 10;
+const BY_LINK: usize = 12;
 
 /// In ms. The pause before it differs each time, so that samples do not lock onto frames.
 async fn sample(nth: usize, work: impl Future) -> f64 {
@@ -105,6 +110,9 @@ async fn main() {
     if is_wanted("race") {
         race::run().await;
     }
+    if is_wanted("jobs") {
+        jobs::run().await;
+    }
     for link in [Link::Port, Link::Relay].into_iter().filter(|_| PARTS[..BY_LINK].iter().any(|part| is_wanted(part))) {
         println!("{link:?}: median (10th to 90th percentile)");
         for part in PARTS[..BY_LINK].iter().filter(|part| is_wanted(part)) {
@@ -117,6 +125,8 @@ async fn main() {
                 "grab" => traffic::grab(&rig).await,
                 "capture" => traffic::capture(&rig).await,
                 "noise" => scale::beside_a_flood(&rig).await,
+                "script" => rows::script(&rig).await,
+                "extract" => rows::extract(&rig).await,
                 "raw" => raw::round_trips(&rig).await,
                 "scale" => scale::agents_and_tabs(&rig).await,
                 _ => traffic::flood(&rig).await,

@@ -22,7 +22,11 @@ fn numbered(words: &str, count: usize) -> Vec<String> {
 async fn pages_to_a_file(rig: &Rig) {
     let out = rig.abb.downloads().join("orders.csv");
     let reply = extract(rig, "numbers", json!({ "all": true, "out": out })).await;
-    assert_eq!(json!([reply["count"], reply["pages"], reply["repeats"], reply["complete"]]), json!([45, 3, 2, true]));
+    assert_eq!(
+        json!([reply["count"], reply["pages"], reply["repeats"], reply["complete"]]),
+        json!([45, 3, 2, true]),
+        "{reply}"
+    );
     assert_eq!(column(&reply, "Order"), numbered("SO-", 3));
     let written = std::fs::read_to_string(&out).unwrap();
     let link = rig.site.url("order/");

@@ -148,8 +148,8 @@ async fn a_chat_and_its_sources(rig: &Rig) {
     let wall = json!({ "url": rig.site.url("lists.html?kind=wall&sivu=2"), "question": "Hello", "answer": "p" });
     let asking = rig.fails("run", json!({ "playbook": "ask-chat", "params": wall }), "script_error");
     let decline = async {
-        eventually("the handoff", async || rig.abb.status().await["waiting"][0].is_object().then_some(())).await;
-        rig.abb.cli(&["decline"]).await;
+        let id = async || rig.abb.status().await["waiting"][0]["id"].as_str().map(str::to_owned);
+        rig.abb.cli(&["decline", &eventually("the handoff", id).await]).await;
     };
     assert_has(text(&tokio::join!(asking, decline).0["message"]), &["shows a login"]);
     assert_eq!(rig.page("kind=wall", "document.querySelector('input').value").await, "");

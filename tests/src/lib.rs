@@ -1,6 +1,7 @@
 //! Drives the real `abb` against a real, headed browser. It knows nothing of the gateway's insides.
 
 mod abb;
+mod application;
 mod browser;
 mod cable;
 mod firefox;
@@ -14,6 +15,7 @@ mod socket;
 use std::time::{Duration, Instant};
 
 pub use abb::{Abb, Ran};
+pub use application::Application;
 pub use browser::{Browser, Cdp, Desktop};
 pub use cable::Cable;
 pub use firefox::FIREFOX_PREFS;

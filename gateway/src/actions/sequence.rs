@@ -14,9 +14,6 @@ use crate::pipeline::work::Work;
 use crate::state::playbooks::ending::Seen;
 use crate::state::playbooks::template;
 
-/// With no tab named, these do not mean the current one.
-const OF_NO_TAB: &[&str] = &["open", "use", "unmark", "release"];
-
 /// What [`Seen`] reads of a reply.
 const OUTCOME: &[&str] = &["urlAfter", "navigated", "status", "messages", "failedRequests", "sentRequests"];
 
@@ -64,7 +61,7 @@ impl Sequence {
     /// Gives the body of its reply.
     pub async fn run(&self, mut step: Step) -> Value {
         let name = step.action.name;
-        if let Some(id) = self.state.lock().unwrap().tab.filter(|_| step.takes_any_tab && !OF_NO_TAB.contains(&name)) {
+        if let Some(id) = self.state.lock().unwrap().tab.filter(|_| step.takes_any_tab) {
             (step.request["tabId"], step.request["match"]) = (id.into(), Value::Null);
         }
         let opens = name == "open" || (name == "navigate" && step.request["newTab"] == true);
@@ -88,7 +85,7 @@ impl Sequence {
         let tab = body["data"]["tabId"].as_u64().or(body["tabId"].as_u64());
         state.last_tab = tab.or(state.last_tab);
         let has_opened = body["ok"] == true && (opens || body["data"]["openedNewTab"] == true);
-        if has_opened && body["data"]["reused"] != true {
+        if has_opened && opens && body["data"]["reused"] != true {
             state.first_opened = state.first_opened.or(tab);
         }
         if (has_opened && request["background"] != true) || (name == "use" && body["ok"] == true) {

@@ -1,7 +1,7 @@
 //! The Django admin: pages made by the server, with jQuery and Select2.
 
 use abb_tests::{assert_has, text};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::app::{App, INVOICE};
 
@@ -69,6 +69,35 @@ pub async fn jobs(app: &App<'_>) {
         app.act("click", json!({ "role": "link", "name": "Delete" })).await;
         app.press("Yes").await;
         assert_eq!(sql("select count(*) from shop_order where number = 'SO-202'").await, json!([[0]]));
+    })
+    .await;
+
+    app.go(orders, "SO-200").await;
+    app.job("a paged table to a file", async {
+        let out = app.own_file("orders.csv", b"");
+        assert_eq!(app.act("extract", json!({ "all": true, "out": out })).await["complete"], true);
+        let written = std::fs::read_to_string(out).unwrap();
+        let rows = written.lines().skip(1).map(|line| json!(Vec::from_iter(line.split(',').skip(1).take(2))));
+        let all = "select number, name from shop_order join shop_customer on customer_id = shop_customer.id order by 1";
+        assert_eq!(Value::from_iter(rows), sql(all).await);
+    })
+    .await;
+
+    app.act("record", json!({ "op": "start" })).await;
+    app.go("admin/shop/customer/add/", "Add customer").await;
+    app.fill(&[("Name", "Yew Farm")]).await;
+    app.press("Save").await;
+    app.act("record", json!({ "op": "stop", "name": "customer", "params": { "name": "Yew Farm" } })).await;
+    app.job("twenty rows of entry", async {
+        let rows: String = (1..=20).map(|nth| format!("Fir {nth}\r\n")).collect();
+        let each = app.own_file("customers.csv", format!("Name\r\n{rows}").as_bytes());
+        app.act("run", json!({ "playbook": "customer", "each": each })).await;
+        assert_eq!(sql("select count(*) from shop_customer where name like 'Fir %'").await, json!([[20]]));
+    })
+    .await;
+
+    app.job("a replay that the site refuses", async {
+        app.fails("run", json!({ "playbook": "customer", "params": { "name": "Fir 1" } }), "unexpected_end").await;
     })
     .await;
 }

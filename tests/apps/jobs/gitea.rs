@@ -71,4 +71,32 @@ pub async fn jobs(app: &App<'_>) {
         assert_eq!(app.api("api/v1/user/repos").await.as_array().unwrap().len(), 1);
     })
     .await;
+
+    let list = app.url("tester/garden/issues");
+    app.job("each issue answered once", async {
+        let mut params = json!({
+            "url": list, "item": "#issue-list > *", "reply": "We will see to {title}.", "max": 1, "delayMs": 0,
+            "box": "#comment-form textarea", "send": "#comment-button", "sent": ".comment .render-content",
+        });
+        assert_eq!(
+            app.routine("answer-inbox", params.clone()).await["wouldSend"][0]["text"],
+            "We will see to Mend the fence."
+        );
+        params["dryRun"] = false.into();
+        for sent in [1, 1, 0] {
+            assert_eq!(app.routine("answer-inbox", params.clone()).await["sent"].as_array().unwrap().len(), sent);
+        }
+        let answers = app.sql("data/gitea.db", "select issue_id from comment where content like 'We will%' order by 1");
+        assert_eq!(answers.await, json!([[1], [2]]));
+    })
+    .await;
+
+    app.job("a search, and each hit with its comments", async {
+        let params = json!({ "url": list, "query": "the", "comment": ".comment:has(.render-content)", "delayMs": 0 });
+        let found = app.routine("collect-feed", params).await;
+        assert_eq!(json!([found["complete"], found["hits"].as_array().unwrap().len()]), json!([true, 2]), "{found}");
+        let roses = found["hits"].as_array().unwrap().iter().find(|hit| hit["title"] == "Water the roses").unwrap();
+        assert_has(&roses["comments"].to_string(), &["See the invoice.", "We will see to Water the roses."]);
+    })
+    .await;
 }

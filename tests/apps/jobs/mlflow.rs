@@ -27,6 +27,13 @@ pub async fn jobs(app: &App<'_>) {
     })
     .await;
 
+    app.job("that grid as rows", async {
+        let rows = app.act("extract", json!({ "all": true })).await;
+        assert_eq!(json!([rows["count"], rows["complete"]]), json!([12, true]));
+        assert_has(text(&rows["rows"][11]["Run Name"]), &["trial-01"]);
+    })
+    .await;
+
     app.job("two runs deleted", async {
         let boxes =
             [0, 1].map(|row| json!({ "role": "checkbox", "name": "row selection", "index": row, "value": true }));

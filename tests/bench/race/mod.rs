@@ -1,7 +1,7 @@
 //! `abb` in a hidden tab, against its rivals on screen.
 
 mod chart;
-mod racer;
+pub mod racer;
 
 use std::time::{Duration, Instant};
 

@@ -39,7 +39,7 @@ pub enum Job {
     Screenshot,
 }
 
-enum Place {
+pub enum Place {
     Behind(Box<Rig>),
     // Dropped in this order.
     InFront(Box<Browser>, Abb, #[expect(dead_code)] Desktop),
@@ -57,30 +57,54 @@ pub struct Racer {
     snapshot: String,
 }
 
-/// With telemetry and update checks off, and the fastest settings that each documents.
-fn server(tool: Tool, home: &Abb, port: u16) -> Command {
-    let by_node = |name: &str, args: &[&str]| {
-        let mut command = home.within(Command::new(abb_fixtures::folder().join("rivals/node_modules/.bin").join(name)));
-        command.args(args).arg(format!("http://127.0.0.1:{port}")).env("TMPDIR", home.user());
-        command
-            .envs(["NO_UPDATE_CHECKS", "NO_USAGE_STATISTICS"].map(|name| (format!("CHROME_DEVTOOLS_MCP_{name}"), "1")));
-        command
-    };
-    match tool {
-        Tool::Abb(_) => home.command(&["mcp", "--agent", "racer"]),
-        Tool::AgentBrowser => agent_browser(home, port, &["mcp"]),
-        Tool::Playwright => by_node(
-            "playwright-mcp",
-            &["--snapshot-mode=none", "--timeout-settle=0", "--codegen=none", "--cdp-endpoint"],
-        ),
-        Tool::DevTools => {
-            by_node("chrome-devtools-mcp", &["--no-usage-statistics", "--no-performance-crux", "--browserUrl"])
+impl Tool {
+    /// With telemetry and update checks off, and the fastest settings that each documents.
+    pub fn server(self, home: &Abb, port: u16) -> Command {
+        let by_node = |name: &str, args: &[&str]| {
+            let mut command =
+                home.within(Command::new(abb_fixtures::folder().join("rivals/node_modules/.bin").join(name)));
+            command.args(args).arg(format!("http://127.0.0.1:{port}")).env("TMPDIR", home.user());
+            command.envs(
+                ["NO_UPDATE_CHECKS", "NO_USAGE_STATISTICS"].map(|name| (format!("CHROME_DEVTOOLS_MCP_{name}"), "1")),
+            );
+            command
+        };
+        match self {
+            Tool::Abb(_) => home.command(&["mcp", "--agent", "racer"]),
+            Tool::AgentBrowser => agent_browser(home, port, &["mcp"]),
+            Tool::Playwright => by_node(
+                "playwright-mcp",
+                &["--snapshot-mode=none", "--timeout-settle=0", "--codegen=none", "--cdp-endpoint"],
+            ),
+            Tool::DevTools => {
+                by_node("chrome-devtools-mcp", &["--no-usage-statistics", "--no-performance-crux", "--browserUrl"])
+            }
         }
     }
 }
 
 impl Place {
-    fn parts(&self) -> (&Browser, &Abb) {
+    pub async fn start(tool: Tool, browser_args: &[&str]) -> Self {
+        if let Tool::Abb(link) = tool {
+            return Self::Behind(Box::new(Rig::start(link, "", browser_args).await));
+        }
+        let (home, desktop) = (Abb::new(""), Desktop::start().await);
+        let args: Vec<_> = browser_args.iter().chain(&["about:blank"]).map(|arg| (*arg).to_owned()).collect();
+        let browser = Browser::start(&desktop, &home.folder.path().join("chromium"), &args).await;
+        Self::InFront(Box::new(browser), home, desktop)
+    }
+
+    pub async fn end(&self, tool: Tool) {
+        match self {
+            Self::Behind(rig) => rig.assert_undisturbed().await,
+            Self::InFront(browser, home, _) if tool == Tool::AgentBrowser => {
+                end_agent_browser(home, browser.port).await
+            }
+            _ => {}
+        }
+    }
+
+    pub fn parts(&self) -> (&Browser, &Abb) {
         match self {
             Self::Behind(rig) => (&rig.browser, &rig.abb),
             Self::InFront(browser, home, _) => (browser, home),
@@ -90,15 +114,9 @@ impl Place {
 
 impl Racer {
     pub async fn start(name: &'static str, tool: Tool) -> Self {
-        let place = if let Tool::Abb(link) = tool {
-            Place::Behind(Box::new(Rig::start(link, "", &[]).await))
-        } else {
-            let (home, desktop) = (Abb::new(""), Desktop::start().await);
-            let browser = Browser::start(&desktop, &home.folder.path().join("chromium"), &["about:blank".into()]).await;
-            Place::InFront(Box::new(browser), home, desktop)
-        };
+        let place = Place::start(tool, &[]).await;
         let (browser, home) = place.parts();
-        let mut command = server(tool, home, browser.port);
+        let mut command = tool.server(home, browser.port);
         let mut server = command
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
@@ -252,12 +270,6 @@ impl Racer {
     }
 
     pub async fn end(self) {
-        match &self.place {
-            Place::Behind(rig) => rig.assert_undisturbed().await,
-            Place::InFront(browser, home, _) if self.tool == Tool::AgentBrowser => {
-                end_agent_browser(home, browser.port).await
-            }
-            _ => {}
-        }
+        self.place.end(self.tool).await;
     }
 }

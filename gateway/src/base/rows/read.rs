@@ -18,6 +18,7 @@ const LAST_LINE: &str = "\0";
 pub struct Row {
     /// Such as "Line 3", for messages.
     pub place: String,
+    /// An empty cell of a CSV is null.
     pub cells: Map<String, Value>,
 }
 
@@ -42,7 +43,7 @@ pub fn of_file(path: &Path, is_wanted: &dyn Fn(&str) -> bool) -> Result<Vec<Row>
         Format::Json => of_list(parsed(&text, "The file")?.unwrap_or_default()),
         Format::Jsonl => {
             let mut rows = Vec::new();
-            for (line, nth) in text.lines().zip(1..) {
+            for (line, nth) in text.lines().flat_map(|line| line.split('\r')).zip(1..) {
                 let place = format!("Line {nth}");
                 rows.extend(parsed(line, &place)?.map(|value| of_object(place, value)).transpose()?);
             }
@@ -102,7 +103,8 @@ fn of_csv(text: &str, is_wanted: &dyn Fn(&str) -> bool) -> Result<Vec<Row>> {
         }
         let mut cells = Map::new();
         for (name, cell) in header.iter().zip(&record).filter(|(name, _)| !name.is_empty()) {
-            if cells.insert(name.into(), cell.into()).is_some() && is_wanted(name) {
+            if cells.insert(name.into(), Some(cell).filter(|cell| !cell.is_empty()).into()).is_some() && is_wanted(name)
+            {
                 return Err(refused(format!("The header has the column {name:.64?} twice.")));
             }
         }

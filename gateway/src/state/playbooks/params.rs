@@ -5,7 +5,6 @@ use std::collections::BTreeSet;
 use cdp_recipes::{Code, Result};
 use serde_json::{Map, Value, json};
 
-use crate::base::json::plain;
 use crate::state::playbooks::format::{Param, Playbook};
 
 /// "First name" is the column of `first_name`.
@@ -76,7 +75,7 @@ impl Playbook {
                 return Err(refused(format!("Two columns name the parameter `{name}`.")));
             }
             // In version 1 a default is the recorded value, which an empty cell must not send.
-            if !cell.is_null() && !plain(&cell).is_empty() {
+            if !cell.is_null() {
                 given.insert(name.clone(), cell);
             } else if self.version == 1 && self.params[name].default.is_some() {
                 given.entry(name).or_insert("".into());
@@ -114,11 +113,11 @@ mod tests {
             values.map(Value::Object).map_err(|error| error.message)
         };
         assert_eq!(
-            values(json!({ "First Name": "007", "DRY RUN": "FALSE", "cap": "", "notes": "x" })),
+            values(json!({ "First Name": "007", "DRY RUN": "FALSE", "cap": null, "notes": "x" })),
             Ok(json!({ "cap": 5, "dryRun": false, "first_name": "007" }))
         );
         for (row, cause) in [
-            (json!({ "first_name": "" }), "is empty"),
+            (json!({ "first_name": null }), "is empty"),
             (json!({ "cap": 1 }), "is missing"),
             (json!({ "first_name": "Ada", "cap": "1,5" }), "must be a number"),
             (json!({ "first_name": "Ada", "dryRn": "false" }), "No column is named `dryRun`"),

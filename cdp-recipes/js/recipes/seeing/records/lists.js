@@ -10,6 +10,7 @@ import {
   parentOf,
   tidy,
 } from '../../../base/dom.js';
+import { WIDGET_ROLES, roleOf } from '../../../base/roles.js';
 import { queryAll } from '../../../element/locate.js';
 import { frontModal } from '../../../element/modal.js';
 import { isTable, rowsOf } from '../../../element/tables.js';
@@ -30,8 +31,17 @@ const MAX_WRAPPERS = 3;
 const MIN_LIKENESS = 0.35;
 /** More text than this makes an item no more of a record. */
 const FULL_ITEM = 200;
-const AROUND_LISTS = 'nav,aside,[role=navigation],[role=menu],[role=menubar],[role=tablist],[role=toolbar],select';
-const PAGE_EDGES = 'body>header,body>footer,[role=banner],[role=contentinfo],[role=complementary]';
+/** A record says several things. */
+const WEIGHT_BY_TEXTS = [0.1, 0.25, 0.7, 1, 1.2];
+/** No more short links or buttons than this in a row are a toolbar. */
+const MAX_TOOLS = 12;
+/** Even one row under headers is more likely to be meant than a few alike elements. */
+const HEADED_TABLE = 300;
+/** Two alike elements that say less than this are no list. */
+const MIN_PAIR = 5;
+const AROUND_LISTS =
+  'nav,[role=navigation],[role=menu],[role=menubar],[role=tablist],[role=toolbar],select,.navbar,.nav';
+const PAGE_EDGES = 'body>header,body>footer,[role=banner],[role=contentinfo]';
 
 /** @param {Element} parent */
 export function childrenOf(parent) {
@@ -42,6 +52,13 @@ export function childrenOf(parent) {
     else if (child instanceof Element && !UNRENDERED_TAGS.has(child.localName)) children.push(child);
   });
   return children;
+}
+
+/** Without that of the elements in it. @param {Element} el */
+export function ownText(el) {
+  let text = '';
+  eachChild(el, (child) => void (child instanceof Text && (text += child.data)));
+  return text;
 }
 
 /** Its tag and its first class, which as a rule says what it is, while later ones say its state. @param {Element} el */
@@ -107,6 +124,11 @@ function textLength(el) {
 /** @param {Element[]} items */
 const meanText = (items) => items.reduce((sum, el) => sum + textLength(el), 0) / items.length;
 
+/** @param {Element} item */
+const countTexts = (item) =>
+  [item, ...allElements(item).slice(0, 200)].filter((el) => el.checkVisibility() && /[\p{L}\p{N}]/u.test(ownText(el)))
+    .length;
+
 /** Cards may stand in rows or sections that are alike, and are then one list.
  * @param {Element} parent @param {string} css @param {Element[]} items @param {Element} scope */
 function widened(parent, css, items, scope) {
@@ -122,6 +144,9 @@ function widened(parent, css, items, scope) {
   }
   return best;
 }
+
+/** @param {Element} el */
+const isTool = (el) => WIDGET_ROLES.has(roleOf(el)) || roleOf(el) === 'menu';
 
 /** A row of a layout, or a section under a heading, is no record itself. @param {Element} el @returns {boolean} */
 function holdsOnlyCards(el) {
@@ -139,11 +164,13 @@ function cardsIn(parent, scope, taken) {
     const kinds = sample.map(kindsIn);
     const likeness = kinds.slice(1).reduce((sum, each, at) => sum + overlap(each, kinds[at]), 0) / (kinds.length - 1);
     if (!(likeness >= MIN_LIKENESS) || sample.some((el) => el.querySelector('th,[role=columnheader]'))) return [];
+    const isToolbar = group.items.length <= MAX_TOOLS && sample.every((el) => isTool(el) && textLength(el) < 25);
+    if (isToolbar && parent !== scope) return [];
     const { root, path, items } = widened(parent, group.css, group.items, scope);
     for (const item of items) taken.add(item);
     const isInline = sample[0].matches('p,span,br,code,pre,h1,h2,h3,h4,label,button,option,svg *');
     const weight =
-      (kinds[0].length >= 2 ? 1 : 0.3) *
+      WEIGHT_BY_TEXTS[Math.min(Math.max(...sample.map(countTexts)), WEIGHT_BY_TEXTS.length - 1)] *
       (sample[0].matches('li,article,[role=listitem],[role=article]') ? 1.5 : isInline ? 0.3 : 1) *
       (items.length > 2 ? 1 : 0.5) *
       (holdsOnlyCards(sample[0]) ? 0.1 : 1);
@@ -161,7 +188,12 @@ function tableIn(table) {
   const score = rows.length ? rows.length * meanText(sampleOf(rows).flat()) * (parts.length ? 4 : 2) : 0.1;
   /** @type {Shape} */
   const shape = { kind: 'table', root: cssKindOf(table, ''), path: [], parts: headers };
-  return { root: table, shape, count: rows.length, score: score * (rows[0]?.length ?? 1) };
+  return {
+    root: table,
+    shape,
+    count: rows.length,
+    score: score * (rows[0]?.length ?? 1) + (parts.length && rows.length ? HEADED_TABLE : 0),
+  };
 }
 
 /** The best first. @param {Element} scope */
@@ -186,14 +218,17 @@ export function listsIn(scope) {
   };
   visit(scope);
   const modal = frontModal();
-  for (const list of lists) {
-    const around = closestOf(list.root, (el) => el === scope || el.matches(`${AROUND_LISTS},${PAGE_EDGES}`));
-    list.score *= (around === scope ? 1 : 0.05) * (modal && isWithin(list.root, modal) ? 50 : 1);
-    if (list.root === scope) list.score *= 10;
-  }
+  const isContent = (/** @type {List} */ { root }) =>
+    closestOf(root, (el) => el === scope || el.matches(`${AROUND_LISTS},${PAGE_EDGES}`)) === scope;
+  for (const list of lists)
+    list.score *=
+      (modal && isWithin(list.root, modal) ? 50 : 1) *
+      (list.root === scope ? 10 : list.root.closest('aside,[role=complementary],.menu') ? 0.1 : 1);
+  const mayBeMeant = (/** @type {(typeof lists)[0]} */ list) =>
+    isContent(list) && list.score > (list.count === 2 ? MIN_PAIR : 0);
   /** @type {typeof lists} */
   const apart = [];
-  for (const list of lists.filter(({ score }) => score > 0).sort((one, other) => other.score - one.score)) {
+  for (const list of lists.filter(mayBeMeant).sort((one, other) => other.score - one.score)) {
     const isNested = (/** @type {List} */ better) =>
       isWithin(list.root, better.root) || isWithin(better.root, list.root);
     if (apart.length < 6 && !apart.some((better) => isNested(better) && !areSideBySide(better, list))) apart.push(list);

@@ -51,7 +51,10 @@ function pageStep(el) {
   if (!url || url.origin !== location.origin) return Infinity;
   /** @param {URL} address */
   const split = (address) => {
-    const name = [...address.searchParams.keys()].find((key) => PAGE_PARAM.test(key));
+    const name = address.search
+      .split(/[?&]/)
+      .map((pair) => pair.split('=')[0])
+      .find((key) => PAGE_PARAM.test(key));
     const [, path, inPath] = /^(.*?)(?:\/page[/-]?(\d+))?\/?$/.exec(address.pathname) ?? [];
     return { path, number: Number((name && address.searchParams.get(name)) ?? inPath ?? NaN) };
   };

@@ -1,6 +1,7 @@
 // Reads one list as it is scrolled and paged, giving only what is new each time. `extract/` in Rust steers it.
 
 import { boxOf, closestOf, isScrollable, isShown, isWithin, parentOf, styleOf } from '../../../base/dom.js';
+import { textOf } from '../../../element/content.js';
 import { queryAll, resolve } from '../../../element/locate.js';
 import { isTable } from '../../../element/tables.js';
 import { handleOf } from '../../../page/identity.js';
@@ -179,7 +180,7 @@ export function findLists({ handle, item }) {
     ...{ handle: handleOf(root), shape, count, score },
     sample:
       (shape.kind === 'table' && shape.parts.filter(Boolean).join(', ')) ||
-      (itemsOf({ root, shape })[0]?.[0].textContent ?? ''),
+      textOf(itemsOf({ root, shape })[0]?.[0] ?? root).slice(0, 200),
   }));
 }
 

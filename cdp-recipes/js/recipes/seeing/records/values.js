@@ -1,28 +1,19 @@
 // The named values of one record: by a table's headers, by what a card's makers called its parts, or by the caller's CSS.
 
-import {
-  Refusal,
-  allElements,
-  clip,
-  closestOf,
-  eachChild,
-  isShown,
-  parentOf,
-  styleOf,
-  tidy,
-} from '../../../base/dom.js';
+import { Refusal, allElements, clip, closestOf, isShown, parentOf, styleOf, tidy } from '../../../base/dom.js';
 import { isSecret } from '../../../base/secrets.js';
 import { textOf } from '../../../element/content.js';
 import { wordsIn } from '../../../element/hints.js';
 import { queryAll } from '../../../element/locate.js';
 import { gridOf } from '../../../element/tables.js';
 import { cellText, headOf, headersOf, shownValue } from '../table-text.js';
-import { childrenOf, cssKindOf } from './lists.js';
+import { childrenOf, cssKindOf, ownText } from './lists.js';
 
 /**
  * @typedef {[id: string, name: string, value: string | boolean]} Value The id is the same on every page. A link's ends in `@`.
  */
 
+const TITLES = 'h1,h2,h3,h4,h5,h6,[role=heading]';
 const MAX_VALUE = 20000;
 const MAX_LINKS_A_CELL = 3;
 const MAX_CARD_VALUES = 60;
@@ -72,7 +63,7 @@ function nameInCard(el, item) {
   /** @param {Element} part */
   const stated = (part) =>
     tidy(part.getAttribute('itemprop') ?? part.getAttribute('data-field') ?? part.getAttribute('data-label')) ||
-    (part.matches('h1,h2,h3,h4,h5,h6,[role=heading]') && 'title') ||
+    (part.matches(TITLES) && 'title') ||
     wordsIn(part.getAttribute('data-testid') ?? part.getAttribute('name'), 1) ||
     [...part.classList].map((name) => !UTILITY_CLASS.test(name) && wordsIn(name, 1)).find(Boolean) ||
     (part.matches('time,relative-time') && 'time');
@@ -129,12 +120,17 @@ export function valuesOfCard(item) {
       return el.matches('[type=hidden],[type=submit],[type=button]') ? undefined : putText(el, held);
     if (el instanceof HTMLImageElement && !el.src.startsWith('data:')) return put(el, 'image', el.src, '@');
     putLink(el);
-    let own = '';
-    eachChild(el, (child) => void (child instanceof Text && (own += child.data)));
-    const children = childrenOf(el);
-    const isPhrase = (/** @type {Element} */ child) =>
-      styleOf(child).display === 'inline' && !child.className && !child.matches('img,time,input');
-    if (/[\p{L}\p{N}]/u.test(own) && children.every(isPhrase)) {
+    const [own, children] = [ownText(el), childrenOf(el)];
+    // A search's highlights must not cut a title into parts.
+    const isOneText = el.matches(TITLES) || (/[\p{L}\p{N}]/u.test(own) && !/[:：]$/.test(tidy(own)));
+    const isPhrase = (/** @type {Element} */ part) =>
+      /^(inline|none)$/.test(styleOf(part).display) &&
+      !part.matches('img,time,relative-time,input,[itemprop]') &&
+      (!part.classList.length ||
+        el.matches(`a,${TITLES}`) ||
+        part.matches('a,mark,em,[class*=high i],[class*=match i]') ||
+        tidy(own).length > 20);
+    if (isOneText && children.every(isPhrase)) {
       putText(el, tidy(textOf(el)));
       return allElements(el).forEach(putLink);
     }
@@ -144,7 +140,7 @@ export function valuesOfCard(item) {
   };
   // The record's own link is that of its title, and not that of its author's picture.
   const title = item.querySelector(
-    ':is(h1,h2,h3,h4,h5,h6,[class*=title i]) a[href], a[href]:is([class*=title i],:has(h1,h2,h3,h4,h5,h6))',
+    `:is(${TITLES},[class*=title i]) a[href], a[href]:is([class*=title i],:has(${TITLES}))`,
   );
   if (title) putLink(title);
   visit(item);

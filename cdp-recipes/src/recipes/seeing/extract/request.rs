@@ -22,7 +22,7 @@ use crate::recipes::seeing::extract::paging::{Options, Pager, RowSink, Stop};
 const DEFAULT_LIMIT: usize = 10_000;
 const MAX_OTHERS: usize = 4;
 /// A list that has less than this share of the best one's score is not worth naming.
-const MIN_SHARE: f64 = 0.03;
+const MIN_SHARE: f64 = 0.05;
 /// Naming another list takes a walk of the whole page.
 const MAX_ITEMS_FOR_OTHERS: usize = 5000;
 /// Of the call's time, this is kept for writing what has been read.
@@ -98,7 +98,11 @@ pub async fn extract(cx: &Context, request: &Extract, sink: &mut RowSink<'_>) ->
     static RUNS: AtomicU64 = AtomicU64::new(0);
     let mut lists = patiently(cx, request.target.wait_ms, || lists_of(cx, request)).await?;
     let (frame, best) = lists.remove(0);
-    lists.retain(|(_, list)| list.score >= MIN_SHARE * best.score && best.count <= MAX_ITEMS_FOR_OTHERS);
+    lists.retain(|(_, list)| {
+        (list.score >= MIN_SHARE * best.score || list.shape["kind"] == "table")
+            && list.count > 0
+            && best.count <= MAX_ITEMS_FOR_OTHERS
+    });
     let mut others = Vec::new();
     for (frame, List { handle, count, sample, .. }) in lists.into_iter().take(MAX_OTHERS) {
         let sample = clip(&sample.split_whitespace().collect::<Vec<_>>().join(" "), 80);

@@ -53,7 +53,7 @@ fn runs(lines: &[Line], at_least: usize) -> Vec<(Vec<usize>, usize)> {
     runs
 }
 
-/// A row stays that has what the others lack, such as a pager or a row that is being edited.
+/// A row stays that has what the others lack, such as a pager or the fields for a new row.
 fn fold_tables(lines: &[Line], places: &mut [Place]) {
     for (rows, _) in runs(lines, LONG_TABLE).into_iter().filter(|(rows, _)| lines[rows[0]].role() == "row") {
         let controls = |at: usize| lines[at..subtree_end(lines, at)].iter().flat_map(Line::refs).count();
@@ -61,7 +61,8 @@ fn fold_tables(lines: &[Line], places: &mut [Place]) {
         let usual = rows[1..FIRST_ROWS].iter().map(|at| (cells(*at), controls(*at))).max().unwrap_or_default();
         for (nth, &at) in rows.iter().enumerate().skip(FIRST_ROWS) {
             let is_footer = nth + 2 >= rows.len() && controls(at) > 0 && cells(at) < usual.0;
-            if !is_footer && !(nth + 1 == rows.len() && controls(at) > usual.1) {
+            let is_for_entry = nth + 1 == rows.len() && controls(at) > usual.1;
+            if !is_footer && !is_for_entry {
                 places[at..subtree_end(lines, at)].fill(Place::Folded);
             }
         }
