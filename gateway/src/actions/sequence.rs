@@ -85,7 +85,7 @@ impl Sequence {
         let tab = body["data"]["tabId"].as_u64().or(body["tabId"].as_u64());
         state.last_tab = tab.or(state.last_tab);
         let has_opened = body["ok"] == true && (opens || body["data"]["openedNewTab"] == true);
-        if has_opened && opens && body["data"]["reused"] != true {
+        if has_opened && body["data"]["reused"] != true {
             state.first_opened = state.first_opened.or(tab);
         }
         if (has_opened && request["background"] != true) || (name == "use" && body["ok"] == true) {
@@ -109,7 +109,7 @@ impl Sequence {
     }
 
     /// Runs an action that is no step of the script or the playbook itself.
-    pub async fn aside(&self, action: &str, id: u64, mut request: Value) -> Value {
+    async fn aside(&self, action: &str, id: u64, mut request: Value) -> Value {
         request["tabId"] = id.into();
         match self.dispatcher.named(action) {
             Ok(action) => self.dispatcher.run_step(&self.work, action, request).await,

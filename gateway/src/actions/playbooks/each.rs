@@ -1,6 +1,6 @@
 //! A playbook over rows. Each row is in the ledger before it begins, so that a run can be resumed after any end.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
@@ -71,9 +71,17 @@ pub struct Rows {
 }
 
 struct Row {
-    /// From its values, so that the file may be sorted, mended or added to before a resume.
+    /// From its cells, so that the file may be sorted, mended or added to before a resume.
     key: String,
     values: Map<String, Value>,
+}
+
+/// A secret is left out, since a hash of it could be guessed at.
+fn hash_of(playbook: &Playbook, cells: &Map<String, Value>) -> String {
+    let given = cells.iter().filter(|(_, cell)| !cell.is_null());
+    let named = given.filter_map(|(column, cell)| Some((playbook.param_for(column)?, plain(cell))));
+    let telling: BTreeMap<_, _> = named.filter(|(name, _)| !playbook.params[*name].secret).collect();
+    digest(&json!(telling).to_string())[..16].into()
 }
 
 /// Every row's values, once all have passed the checks of a run.
@@ -99,11 +107,9 @@ fn checked_rows(
     let (mut checked, mut twins) = (Vec::new(), HashMap::<String, usize>::new());
     for read::Row { place, cells } in rows {
         let at_place = |error: Error| refused(format!("{place}: {}", error.message)).with_code(error.code);
+        let hash = hash_of(playbook, &cells);
         let values = playbook.values_of_row(cells, shared, ignored).map_err(at_place)?;
         Replay::prepare(dispatcher, work, playbook, values.clone(), None).map_err(at_place)?;
-        let telling = values.iter().filter(|(name, _)| !playbook.params[*name].secret);
-        let mut hash = digest(&json!(Vec::from_iter(telling.map(|(name, value)| (name, plain(value))))).to_string());
-        hash.truncate(16);
         let nth = twins.entry(hash.clone()).and_modify(|nth| *nth += 1).or_insert(1);
         checked.push(Row { key: format!("row-{hash}-{nth}"), values });
     }
@@ -249,13 +255,9 @@ impl Runner<'_> {
             let _ = self.ledger.on_disk(move |ledger| ledger.forget(&key)).await;
         }
         let error = error.with("mayHaveSent", !is_unsent);
-        if !self.each.continue_on_error {
-            return Ok((Err(replay.with_snapshot(error).await), false));
-        }
-        // A form that is half filled in may refuse to be left.
-        if let Some(id) = self.tab.take() {
-            replay.sequence.aside("close", id, json!({})).await;
-        }
-        Ok((Err(error), true))
+        Ok(match self.each.continue_on_error {
+            true => (Err(error), true),
+            false => (Err(replay.with_snapshot(error).await), false),
+        })
     }
 }

@@ -11,7 +11,7 @@ macro_rules! files {
     ($($name:literal),*) => { &[$(($name, include_str!(concat!("../../../skill/", $name)))),*] };
 }
 
-const FILES: &[(&str, &str)] = files!["SKILL.md", "debugging.md", "files.md", "captcha.md", "firefox.md"];
+const FILES: &[(&str, &str)] = files!["SKILL.md", "jobs.md", "debugging.md", "files.md", "captcha.md", "firefox.md"];
 
 /// Claude Code's folder of skills, and the one that other agents share: those in use, else both.
 pub fn usual_folders() -> Result<Vec<PathBuf>> {
