@@ -72,9 +72,9 @@ impl Call {
         outcome::followed(&self.0, with_changes).await
     }
 
-    /// Comes before the recipe, so that `changes` leaves out what calls without `changes` have done.
-    pub async fn expect_changes(&self) {
-        take::catch_up(&self.0).await
+    /// Comes before a recipe that acts, so that `changes` leaves out what calls that wanted none have done.
+    pub async fn expect_changes(&self, wanted: bool) {
+        if wanted { take::catch_up(&self.0).await } else { take::skip_changes(&self.0) }
     }
 
     /// The part of [`Self::followed`] that is known without a look at the page.

@@ -45,6 +45,7 @@ async fn pages_to_a_file(rig: &Rig) {
 async fn every_way_on(rig: &Rig) {
     for (page, name, words) in [
         ("icons", "Order", "SO-"),
+        ("spacers", "Order", "SO-"),
         ("framed", "Order", "SO-"),
         ("cards", "title", "Tea "),
         ("more", "title", "Tea "),

@@ -21,7 +21,7 @@ fn file(rig: &Rig, name: &str, content: &str) -> String {
 
 async fn record(rig: &Rig) {
     rig.ok("record", json!({ "op": "start" })).await;
-    rig.ok("open", json!({ "url": rig.site.url("entry.html") })).await;
+    rig.ok("open", json!({ "url": rig.site.url("entry.html#/new") })).await;
     rig.fill("Name", "Ada").await;
     rig.select("Tea", "Sencha").await;
     rig.click("Save").await;

@@ -3,10 +3,11 @@
 use std::sync::{Arc, Mutex};
 
 use cdp_recipes::{Code, Result};
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 use crate::actions::steps::Step;
 use crate::base::json::{merge, plain};
+use crate::base::reply;
 use crate::pipeline::dispatcher::Dispatcher;
 use crate::pipeline::facts::Facts;
 use crate::pipeline::run;
@@ -98,23 +99,22 @@ impl Sequence {
         body
     }
 
-    /// An address that differs only after its `#` loads no new page by itself.
     async fn load_anew(&self, id: u64, open: &Value) -> Value {
-        let kept = ["url", "search", "waitMs", "timeoutMs", "snapshot"].map(|key| (key.to_owned(), open[key].clone()));
-        let body = self.aside("navigate", id, Map::from_iter(kept).into()).await;
-        match body["ok"] == true && plain(&open["url"]).contains('#') {
-            true => self.aside("refresh", id, json!({ "snapshot": false })).await,
-            false => body,
+        let navigate = async |mut request: Value| {
+            merge(&mut request, json!({ "action": "navigate", "tabId": id }));
+            match self.step(request) {
+                Ok(step) => step.body(&self.work).await,
+                Err(error) => reply::failure(&error),
+            }
+        };
+        // An address that differs only after its `#` loads no new page. A reload could send a form again.
+        if plain(&open["url"]).contains('#') {
+            navigate(json!({ "url": "about:blank" })).await;
         }
-    }
-
-    /// Runs an action that is no step of the script or the playbook itself.
-    async fn aside(&self, action: &str, id: u64, mut request: Value) -> Value {
-        request["tabId"] = id.into();
-        match self.dispatcher.named(action) {
-            Ok(action) => self.dispatcher.run_step(&self.work, action, request).await,
-            Err(error) => crate::base::reply::failure(&error),
-        }
+        navigate(
+            ["url", "search", "waitMs", "timeoutMs", "snapshot"].iter().map(|key| (*key, open[key].clone())).collect(),
+        )
+        .await
     }
 
     /// The steps that name no tab go on in that of the latest.
@@ -162,7 +162,7 @@ impl Sequence {
         told
     }
 
-    /// For a failure, so it has time of its own. Null where the page cannot be read.
+    /// For a failure. `kind` is `full` or `whole`. Null where the page cannot be read.
     pub async fn snapshot(&self, code: Code, kind: &str) -> Value {
         let id = self.last_tab().filter(|_| code != Code::TabUnresponsive);
         let (Some(id), Ok(snapshot)) = (id, self.dispatcher.named("snapshot")) else { return Value::Null };
@@ -178,7 +178,7 @@ fn may_have_sent(facts: Facts, request: &Value, body: &Value) -> bool {
     if !facts.writes || !facts.reach.takes_a_tab() {
         return false;
     }
-    let was_refused = body["ok"] != true && facts.acts && body.get("delivered").is_none();
+    let was_refused = body["ok"] != true && facts.presses && body.get("delivered").is_none();
     match facts.repeatable && request["submit"] != true {
         true => facts.presses && (body["data"]["sentRequests"].is_u64() || body["data"]["navigated"] == true),
         false => !was_refused,

@@ -7,7 +7,6 @@ use futures::future::BoxFuture;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::access::marks::Activity;
 use crate::base::cleanup::Cleanup;
 use crate::base::config::Risk;
 use crate::base::json::plain;
@@ -133,8 +132,8 @@ impl Work {
         let call = Arc::new(page.begin(terms));
         let run = call.bounded(async {
             self.note_for_playbook(&page, &call).await;
-            if self.wants_changes() && matches!(self.facts.activity(), Activity::GivesInput) {
-                call.expect_changes().await;
+            if self.facts.acts {
+                call.expect_changes(self.wants_changes()).await;
             }
             recipe(call.clone()).await
         });

@@ -68,7 +68,7 @@ impl Work {
 
     /// An action that acts only in order to read, as `extract` does, tells its changes only if asked.
     pub(super) fn wants_changes(&self) -> bool {
-        self.facts.acts && self.common.snapshot.unwrap_or(!(self.facts.quotes && self.facts.repeatable))
+        self.common.snapshot.unwrap_or(!(self.facts.quotes && self.facts.repeatable))
     }
 
     pub async fn choose(&self) -> Result<Chosen> {

@@ -14,7 +14,7 @@ use crate::page::functions::PageFn;
 use crate::page::refs::Handle;
 use crate::page::settle::{FailedRequest, Followed, Message};
 use crate::recipes::seeing::snapshot::diff::UNCHANGED;
-use crate::recipes::seeing::snapshot::take::{changes, skip_changes};
+use crate::recipes::seeing::snapshot::take::changes;
 
 /// Of each kind, in one reply.
 const MAX_TOLD: usize = 10;
@@ -27,9 +27,6 @@ pub async fn followed(cx: &Context, with_changes: bool) -> Followed {
         true => timeout_at(cx.deadline(), look_for_changes(cx)).await.ok().and_then(Result::ok).flatten(),
         false => None,
     };
-    if !with_changes {
-        skip_changes(cx);
-    }
     let mut followed = cx.followed();
     let requests: Vec<_> = cx.page().look(|state| state.outcome.requests_since(cx.began()).cloned().collect());
     followed.failed_requests = failures(cx, &requests);

@@ -121,8 +121,9 @@ function textLength(el) {
   return Math.min(tidy(isSmall ? el.innerText : all).length, FULL_ITEM);
 }
 
-/** @param {Element[]} items */
-const meanText = (items) => items.reduce((sum, el) => sum + textLength(el), 0) / items.length;
+/** One large item, such as a real list among a page's parts, must not speak for the rest.
+ * @template T @param {T[]} items @param {(item: T) => number} measure */
+const medianOf = (items, measure) => items.map(measure).sort((one, other) => one - other)[(items.length - 1) >> 1] ?? 0;
 
 /** @param {Element} item */
 const countTexts = (item) =>
@@ -170,13 +171,15 @@ function cardsIn(parent, scope, taken) {
     for (const item of items) taken.add(item);
     const isInline = sample[0].matches('p,span,br,code,pre,h1,h2,h3,h4,label,button,option,svg *');
     const weight =
-      WEIGHT_BY_TEXTS[Math.min(Math.max(...sample.map(countTexts)), WEIGHT_BY_TEXTS.length - 1)] *
+      WEIGHT_BY_TEXTS[Math.min(medianOf(sample, countTexts), WEIGHT_BY_TEXTS.length - 1)] *
       (sample[0].matches('li,article,[role=listitem],[role=article]') ? 1.5 : isInline ? 0.3 : 1) *
       (items.length > 2 ? 1 : 0.5) *
       (holdsOnlyCards(sample[0]) ? 0.1 : 1);
     /** @type {Shape} */
     const shape = { kind: 'cards', root: cssKindOf(root), path, parts: kinds[0] };
-    return [{ root, shape, count: items.length, score: items.length * meanText(sample) * likeness ** 2 * weight }];
+    return [
+      { root, shape, count: items.length, score: items.length * medianOf(sample, textLength) * likeness ** 2 * weight },
+    ];
   });
 }
 
@@ -185,14 +188,25 @@ function tableIn(table) {
   const { parts, headers, count } = headOf(table);
   const rows = rowsOf(table).slice(count);
   // A table of headers alone belongs to the one under it, unless it is a list that is empty.
-  const score = rows.length ? rows.length * meanText(sampleOf(rows).flat()) * (parts.length ? 4 : 2) : 0.1;
+  const score = rows.length
+    ? rows.length *
+      medianOf(
+        sampleOf(rows),
+        (parts) =>
+          Math.min(
+            parts.reduce((sum, el) => sum + textLength(el), 0),
+            FULL_ITEM,
+          ) || 1,
+      ) *
+      (parts.length ? 4 : 2)
+    : 0.1;
   /** @type {Shape} */
   const shape = { kind: 'table', root: cssKindOf(table, ''), path: [], parts: headers };
   return {
     root: table,
     shape,
     count: rows.length,
-    score: score * (rows[0]?.length ?? 1) + (parts.length && rows.length ? HEADED_TABLE : 0),
+    score: score + (parts.length && rows.length ? HEADED_TABLE : 0),
   };
 }
 

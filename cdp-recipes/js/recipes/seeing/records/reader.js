@@ -25,16 +25,25 @@ const MAX_WINDOW = 300;
 const INDEX_ATTRIBUTES = ['aria-rowindex', 'aria-posinset', 'data-index', 'data-item-index', 'data-row-index'];
 const LOADING = '[aria-busy=true],[role=progressbar]:not([aria-valuenow]),[class*=spinner i],[class*=skeleton i]';
 
+const PLACEHOLDER = /^[\s.…]*(loading|laden|lädt|chargement|cargando|carregando|загрузка|加载中|読み込み中)?[\s.…]*$/iu;
+
 /** @param {Element[]} parts */
-const textOfItem = (parts) =>
-  parts.map((el) => (el.shadowRoot?.textContent ?? '') + el.textContent + (el.querySelector('a')?.href ?? '')).join('');
+const textOfItem = (parts) => parts.map((el) => el.textContent?.trim() || textOf(el)).join('');
+
+/** @param {Element[]} parts */
+const linkOfItem = ([el]) => (el instanceof HTMLAnchorElement ? el : el.querySelector('a'))?.href ?? '';
+
+/** It stands for a record that is still to come, or only keeps room. @param {Element[]} parts */
+const isPlaceholder = (parts) =>
+  parts[0].matches('[aria-busy=true]') ||
+  (PLACEHOLDER.test(textOfItem(parts)) && !parts[0].querySelector('img,input,select'));
 
 class Reader {
   /** @param {string} run @param {List} list */
   constructor(run, list) {
     this.run = run;
     this.list = list;
-    /** @type {WeakMap<Element, string>} What each item said when it was read. */
+    /** @type {WeakMap<Element, {text: string, link: string}>} What each item said when it was read. */
     this.read = new WeakMap();
     /** @type {Map<string, number>} How many of the items that are drawn say the same. */
     this.twins = new Map();
@@ -43,29 +52,68 @@ class Reader {
     /** @type {Element[][]} In the order in which they are drawn. */
     this.items = [];
     this.isVirtual = false;
+    /** The lowest and the highest that its items have stated. */
+    this.indexes = [Infinity, -Infinity];
+    /** How many items were no records. */
+    this.passed = 0;
   }
 
-  /** Notes the items that are new, or that say something else now. */
-  look() {
+  /** Lists the items that are drawn now. Gives whether those that were read are sure to be as they were. */
+  findItems() {
     const before = this.items;
     const isAsRead = (/** @type {Element[]} */ parts) =>
-      parts[0].isConnected && this.read.get(parts[0]) === textOfItem(parts);
+      parts[0].isConnected && this.read.get(parts[0])?.text === textOfItem(parts);
     const onlyGrew = before.length > MAX_WINDOW && isAsRead(before[0]) && isAsRead(before[before.length - 1]);
     const all = itemsOf(this.list).slice(this.list.shape.kind === 'table' ? headOf(this.list.root).count : 0);
-    this.items = all.filter(([el]) => (onlyGrew && this.read.has(el)) || isShown(el));
-    if (this.items.length <= MAX_WINDOW && this.items.some(([el]) => styleOf(el).position === 'absolute'))
-      this.items.sort(([one], [other]) => boxOf(one).top - boxOf(other).top);
+    const shown = all.filter(([el]) => (onlyGrew && this.read.has(el)) || isShown(el));
+    if (shown.length <= MAX_WINDOW && shown.some(([el]) => styleOf(el).position === 'absolute'))
+      shown.sort(([one], [other]) => boxOf(one).top - boxOf(other).top);
+    // A virtual table keeps its room by an empty row at each end.
+    this.items = shown.filter((parts, at) => (at > 0 && at < shown.length - 1) || !isPlaceholder(parts));
     this.isVirtual ||= this.hasRoomForMore();
+    return onlyGrew;
+  }
+
+  /** Notes the items that are new, or that stand for another record now. */
+  look() {
+    const onlyGrew = this.findItems();
     if (!onlyGrew) this.twins.clear();
-    for (const parts of onlyGrew ? this.items.filter(([el]) => !this.read.has(el)) : this.items) {
-      const index = this.isVirtual && INDEX_ATTRIBUTES.map((name) => parts[0].getAttribute(name)).find(Boolean);
-      const text = textOfItem(parts);
-      const nth = (this.twins.get(text) ?? 0) + 1;
-      this.twins.set(text, nth);
-      const said = index ? index + text : text;
-      if (this.read.get(parts[0]) !== said) this.unread.push({ parts, place: index ? `at ${index}` : String(nth) });
-      this.read.set(parts[0], said);
+    const drawn = this.items.filter((parts) => !(onlyGrew && this.read.has(parts[0])) && !isPlaceholder(parts));
+    const items = drawn.map((parts) => {
+      const index = this.isVirtual ? INDEX_ATTRIBUTES.map((name) => parts[0].getAttribute(name)).find(Boolean) : null;
+      const now = { text: (index ?? '') + textOfItem(parts), link: linkOfItem(parts) };
+      return { parts, index, now, was: this.read.get(parts[0]) };
+    });
+    // A record's clock or counter may change. With a new page, most items do, and their links.
+    const links = Map.groupBy(items, ({ now }) => now.link);
+    const known = items.filter(({ was }) => was);
+    const areReplaced =
+      this.isVirtual || 2 * known.filter(({ was, now }) => was?.text !== now.text).length >= known.length;
+    for (const { parts, index, now, was } of items) {
+      const nth = (this.twins.get(now.text + now.link) ?? 0) + 1;
+      this.twins.set(now.text + now.link, nth);
+      const hasOwnLink = now.link && links.get(now.link)?.length === 1 && items.length > 1;
+      if (!was || was.link !== now.link || (!hasOwnLink && areReplaced && was.text !== now.text))
+        this.unread.push({ parts, place: index ? `at ${index}` : String(nth) });
+      this.read.set(parts[0], now);
+      if (index) this.indexes = [Math.min(this.indexes[0], Number(index)), Math.max(this.indexes[1], Number(index))];
     }
+  }
+
+  /** The last item that follows the view without a gap. A virtual list may keep a far one drawn, such as the focused. */
+  get lastInReach() {
+    const { view } = this;
+    const boxes = (this.isVirtual ? this.items : []).map(([el]) => boxOf(el));
+    const isBeforeGap = (/** @type {DOMRect} */ box, /** @type {number} */ at) =>
+      box.bottom > view.top && boxes[at + 1]?.top > box.bottom + view.height;
+    return boxes.find(isBeforeGap) ?? boxOf(this.ends[1]);
+  }
+
+  /** By what the list states of its size, and by its items' numbers. */
+  get fewestRecords() {
+    // Some grids count their headers, and some do not.
+    const stated = this.stated('row') - (this.list.shape.kind === 'table' ? headOf(this.list.root).count : 0);
+    return Math.max(0, Math.max(stated, this.indexes[1] - this.indexes[0] + 1 || 0) - this.passed);
   }
 
   get ends() {
@@ -197,7 +245,10 @@ export async function readRecords({ fields, mayScroll, ...source }) {
   /** @type {Map<string, {at: number, name: string}>} */
   const columns = new Map();
   const rows = records.flatMap((values, nth) => {
-    if (!values?.some(([, , value]) => value !== '')) return [];
+    if (!values?.some(([, , value]) => value !== '')) {
+      current.passed++;
+      return [];
+    }
     /** @type {(string | boolean | null)[]} */
     const cells = [];
     for (const [id, name, value] of values) {
@@ -216,21 +267,16 @@ export async function scrollRecords({ toStart, pastBlank, ...source }) {
   const current = readerOf(source);
   if (!current) return null;
   if (toStart) {
-    const probe = new Reader('', current.list);
-    probe.look();
-    if (probe.isVirtual && probe.scroller.scrollTop > 0) await scrollAndDraw(probe.scroller, { top: 0 });
+    current.findItems();
+    if (current.isVirtual && current.scroller.scrollTop > 0) await scrollAndDraw(current.scroller, { top: 0 });
     return 'moved';
   }
   const { scroller, view, isVirtual } = current;
-  const [left, last] = [scroller.scrollHeight - scroller.clientHeight - scroller.scrollTop, boxOf(current.ends[1])];
+  const [left, last] = [scroller.scrollHeight - scroller.clientHeight - scroller.scrollTop, current.lastInReach];
+  const holderEnd = boxOf(current.holder).top + current.holder.scrollHeight - current.holder.scrollTop;
+  const hasGap = last.bottom + 2 * last.height < Math.min(view.bottom, holderEnd);
+  if (isVirtual && !pastBlank && (hasGap || current.items.some(isPlaceholder))) return 'blank';
   if (left < 2) return 'end';
-  if (
-    isVirtual &&
-    !pastBlank &&
-    last.bottom < view.bottom - 2 * last.height &&
-    last.bottom + 2 * last.height < boxOf(current.holder).top + current.holder.scrollHeight
-  )
-    return 'blank';
   // The last item stays in view, where a page watches for it.
   const toLast = last.bottom - view.top - 0.3 * view.height;
   const before = scroller.scrollTop;
@@ -250,6 +296,9 @@ export function restOfList(source) {
   const isEndInSight = boxOf(current.ends[1]).bottom <= Math.min(current.view.bottom, innerHeight) + 1;
   const around = parentOf(parentOf(current.holder) ?? current.holder) ?? current.holder;
   const waiting = current.items.length > MAX_WINDOW ? [...around.querySelectorAll(LOADING)] : queryAll(LOADING, around);
+  /** A record may have a spinner of its own. @param {Element} el */
+  const isSignOfLoading = (el) =>
+    isShown(el) && el.checkVisibility({ opacityProperty: true }) && !closestOf(el, (each) => current.read.has(each));
   return {
     next: onward && !onward.isOff ? handleOf(onward.el) : null,
     loadsMore: !!onward?.loadsMore,
@@ -259,11 +308,7 @@ export function restOfList(source) {
     lacksColumns: !!current.sideScroller,
     mayLoadByScrolling: document.scripts.length > 0 && !isEndInSight && !isFollowed,
     hasScripts: document.scripts.length > 0,
-    isLoading: waiting.some(isShown) || isTimerPending(ANSWER_TIMER_MS),
-    // Some grids count their headers, and some do not.
-    atLeast: Math.max(
-      0,
-      current.stated('row') - (current.list.shape.kind === 'table' ? headOf(current.list.root).count : 0),
-    ),
+    isLoading: waiting.some(isSignOfLoading) || isTimerPending(ANSWER_TIMER_MS),
+    atLeast: current.fewestRecords,
   };
 }

@@ -45,7 +45,7 @@ export function valuesOfRows(table, items) {
     const cells = rows[parts.length + at];
     const isAcross = cells.length > 1 && new Set(cells.filter(Boolean)).size <= 1;
     const isHeader = cells.every((cell) => !cell || cell.matches('th:not([scope=row]),[role=columnheader]'));
-    if (isAcross || (isHeader && parts.length) || row.matches('thead>*,tfoot>*,[aria-busy=true]')) return null;
+    if (isAcross || (isHeader && parts.length) || row.matches('thead>*,tfoot>*')) return null;
     return cells.flatMap((cell, column) => {
       const place = cell?.getAttribute('aria-colindex') ?? column + 1;
       const [text, header] = [cellText(cell), headers[column] ?? ''];

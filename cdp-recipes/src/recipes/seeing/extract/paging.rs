@@ -132,6 +132,7 @@ impl<'a, 's> Pager<'a, 's> {
                 }
                 rest = self.rest().await?;
             }
+            rest.is_last_page |= is_paged;
             let Some(handle) = rest.next else { return self.end(&rest).await };
             is_paged = !rest.loads_more;
             let found = self.press(Element { frame: self.frame.clone(), handle }, rest.loads_more).await?;

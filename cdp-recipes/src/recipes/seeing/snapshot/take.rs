@@ -2,9 +2,11 @@
 
 use std::collections::HashSet;
 use std::sync::Arc;
+use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use tokio::time::timeout;
 
 use crate::base::error::{Code, Result};
 use crate::base::geometry::Rect;
@@ -17,6 +19,7 @@ use crate::recipes::seeing::snapshot::tree::{self, Marks, walk_page};
 use crate::recipes::seeing::snapshot::{budget, diff, landmarks, render};
 
 const DEFAULT_MAX_TOKENS: usize = 4000;
+const CATCH_UP_TIME: Duration = Duration::from_secs(2);
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
@@ -241,7 +244,8 @@ pub fn skip_changes(cx: &Context) {
 /// Takes in what such calls have changed, and tells nobody. The reader's next `snapshot` is then whole.
 pub async fn catch_up(cx: &Context) {
     let Some(base) = with_view(cx, |view| view.base.clone().filter(|base| base.is_behind)) else { return };
-    let Ok((mut now, _)) = next_base(cx, base.style, base.max_tokens).await else { return };
+    // The call may be the one that leaves a page that hangs, and must not wait long for this.
+    let Ok(Ok((mut now, _))) = timeout(CATCH_UP_TIME, next_base(cx, base.style, base.max_tokens)).await else { return };
     with_view(cx, |view| {
         match now.lines == base.lines {
             true => now.unseen = base.unseen,
