@@ -353,7 +353,7 @@ export function createClient(options = {}) {
     batch: (fields) => call('batch', fields),
     /** Do a whole job in one call: JavaScript in which `await abb.ACTION({fields})` runs any action.
      * @param {{code: string, params?: Record<string, any>} & InTab} fields
-     * @returns {Promise<{value: any, log: Array<string>, steps: number} & {tabId: number, browser: string}>} */
+     * @returns {Promise<{value: any, log: Array<string>, warnings?: Array<string>, steps: number} & {tabId: number, browser: string}>} */
     script: (fields) => call('script', fields),
     /** Record your steps from start to stop as a playbook, which `run` repeats without a model.
      * @param {{op: "start" | "stop" | "cancel", name?: string, description?: string, params?: Record<string, any>, out?: string, overwrite?: boolean} & InBrowser} fields
@@ -361,7 +361,7 @@ export function createClient(options = {}) {
     record: (fields) => call('record', fields),
     /** Run a playbook, once or for each row of a file, and give what it found.
      * @param {{playbook: any, params?: Record<string, any>, each?: any, continueOnError?: boolean, resume?: boolean, delayMs?: number, out?: string} & InTab} fields
-     * @returns {Promise<{tabId?: number | null, steps?: number, results?: Array<any>, value?: any, log?: Array<string>, url?: string | null, title?: string | null, messages?: Array<any>, rows?: Array<any>, remaining?: number, ignoredColumns?: Array<string>, path?: string | null} & {tabId: number, browser: string}>} */
+     * @returns {Promise<{tabId?: number | null, steps?: number, results?: Array<any>, value?: any, log?: Array<string>, warnings?: Array<string>, url?: string | null, title?: string | null, messages?: Array<any>, rows?: Array<any>, remaining?: number, ignoredColumns?: Array<string>, path?: string | null} & {tabId: number, browser: string}>} */
     run: (fields) => call('run', fields),
     /** List the saved playbooks and those that ship, or show one.
      * @param {{site?: string, show?: string} & InBrowser} [fields]

@@ -53,6 +53,10 @@ async fn the_rules_hold_inside(rig: &Rig) {
     assert_eq!(busy["cause"], "tab_busy");
     assert_has(&rig.abb.file("audit.jsonl"), &[r#""action":"click","ok":false,"error":"destructive_action_blocked""#]);
 
+    let refused = "await abb.fill({ text: 'Name', value: 'Twice' });\nawait abb.click({ text: 'Save', force: true })";
+    let warnings = rig.ok("script", json!({ "code": refused })).await["warnings"].take();
+    assert_has(text(&warnings[0]), &["Line 2: abb.click: alert", "on the list already"]);
+
     // A key is free again only where nothing can have been sent.
     let early = "abb.once('early', async () => { await abb.fill({ text: 'Name', value: 'Bo' }); await abb.click({ text: 'None', waitMs: 0 }) })";
     let late =

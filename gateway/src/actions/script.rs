@@ -21,13 +21,14 @@ use crate::base::reply;
 use crate::pipeline::declaration::Action;
 use crate::pipeline::dispatcher::Dispatcher;
 use crate::pipeline::facts::Facts;
-use crate::pipeline::text::{each, lines};
+use crate::pipeline::text::{each, lines, page_words, when};
 use crate::pipeline::work::Work;
 use crate::state::ledger::Ledger;
 
 const MAX_CODE_BYTES: usize = 1 << 20;
 const MAX_LOG_LINES: usize = 1000;
 const MAX_LOG_LINE_BYTES: usize = 16_000;
+const MAX_WARNINGS: usize = 20;
 const MAX_MESSAGE_BYTES: usize = 2000;
 
 pub fn actions(dispatcher: Dispatcher) -> Vec<Action> {
@@ -58,6 +59,9 @@ pub struct Returned {
     pub value: Value,
     /// The last 1000 lines of `console.log`.
     pub log: Vec<String>,
+    /// The first 20 signs of trouble in steps that succeeded, each with its line.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
     /// How many actions it ran.
     pub steps: usize,
 }
@@ -68,7 +72,7 @@ pub fn returned_text(data: &Value) -> String {
         Value::Null => format!("(done in {} steps, with no value)", data["steps"]),
         value => plain(value),
     };
-    lines([each(&data["log"], plain), value])
+    lines([each(&data["warnings"], |warning| format!("warning: {}", plain(warning))), each(&data["log"], plain), value])
 }
 
 async fn script(dispatcher: Dispatcher, work: Arc<Work>, input: Script) -> Result<Returned> {
@@ -93,12 +97,14 @@ pub async fn run(sequence: &Sequence, ledger: &Ledger, code: &str, params: Map<S
         params,
         actions: sequence.dispatcher.actions().iter().map(|action| action.name.into()).collect(),
     };
-    let host = Host { sequence, ledger, begun: Mutex::default() };
+    let host = Host { sequence, ledger, begun: Mutex::default(), warnings: Mutex::default() };
     let mut log = Vec::new();
     let outcome = host.serve(&program, &mut log).await;
-    let log: Vec<String> = serde_json::from_value(sequence.masked(json!(log))).unwrap_or_default();
+    let masked =
+        |lines: Vec<String>| serde_json::from_value::<Vec<String>>(sequence.masked(json!(lines))).unwrap_or_default();
+    let (log, warnings) = (masked(log), masked(host.warnings.into_inner().unwrap()));
     match outcome {
-        Ok(value) => Ok(Returned { value: sequence.masked(value), log, steps: sequence.steps() }),
+        Ok(value) => Ok(Returned { value: sequence.masked(value), log, warnings, steps: sequence.steps() }),
         Err(error) => {
             let error = error.with("steps", sequence.steps()).with("tabId", sequence.last_tab());
             Err(reply::error_of(&sequence.masked(reply::failure(&error))).with("log", log))
@@ -112,6 +118,7 @@ struct Host<'a> {
     ledger: &'a Ledger,
     /// The keys of `abb.once` that are under way, each with the sequence's count of sends at its start.
     begun: Mutex<HashMap<String, u64>>,
+    warnings: Mutex<Vec<String>>,
 }
 
 impl Host<'_> {
@@ -128,7 +135,7 @@ impl Host<'_> {
                 Some(message) = messages.next(), if under_way.len() <= MAX_UNDER_WAY => match message? {
                     Message::Request { id, line, request } => {
                         last_line = line;
-                        under_way.push(async move { json!({ "id": id, "body": self.answer(request).await }) });
+                        under_way.push(async move { json!({ "id": id, "body": self.answer(request, line).await }) });
                     }
                     Message::Log(line) => {
                         log.drain(..(log.len() + 1).saturating_sub(MAX_LOG_LINES));
@@ -144,12 +151,20 @@ impl Host<'_> {
         Err(error.with("delivered", is_cut_short.then_some("unknown")))
     }
 
-    async fn answer(&self, request: Request) -> Value {
+    async fn answer(&self, request: Request, line: Option<u64>) -> Value {
         let outcome = match request {
             Request::Action { name, mut fields } => {
                 fields.insert("action".into(), name.into());
                 match self.sequence.step(fields.into()) {
-                    Ok(step) => return self.sequence.run(step).await,
+                    Ok(step) => {
+                        let (name, body) = (step.action.name, self.sequence.run(step).await);
+                        let mut warnings = self.warnings.lock().unwrap();
+                        warnings.extend(
+                            troubles(&body["data"]).map(|trouble| format!("{}abb.{name}: {trouble}", place(line))),
+                        );
+                        warnings.truncate(MAX_WARNINGS);
+                        return body;
+                    }
                     Err(error) => Err(error),
                 }
             }
@@ -197,6 +212,25 @@ impl Host<'_> {
     }
 }
 
+fn place(line: Option<u64>) -> String {
+    line.map(|line| format!("Line {line}: ")).unwrap_or_default()
+}
+
+/// What a step's own reply would have shown the agent, and a script may drop.
+fn troubles(data: &Value) -> impl Iterator<Item = String> {
+    let list = |key: &str| data[key].as_array().into_iter().flatten();
+    let told = json!({
+        "messages": Vec::from_iter(list("messages").filter(|message| message["kind"] != "status")),
+        "failedRequests": Vec::from_iter(list("failedRequests").filter(|request| request["method"] != "GET")),
+    });
+    let own = [
+        when(&(data["verified"] == false).into(), "not verified"),
+        when(&data["focusLost"], "the person's tab lost focus for a moment"),
+        page_words(&told).replace('\n', "; "),
+    ];
+    own.into_iter().filter(|trouble| !trouble.is_empty())
+}
+
 fn clipped(text: String, bytes: usize) -> String {
     if text.len() <= bytes { text } else { format!("{}…", &text[..text.floor_char_boundary(bytes)]) }
 }
@@ -209,7 +243,7 @@ fn too_late(line: Option<u64>) -> Error {
 }
 
 fn failure(Thrown { message, line, action, body }: Thrown, has_begun: bool) -> Error {
-    let place = line.map(|line| format!("Line {line}: ")).unwrap_or_default();
+    let place = place(line);
     let message = clipped(message, MAX_MESSAGE_BYTES);
     let error = match action {
         Some(action) => {

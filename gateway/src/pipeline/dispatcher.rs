@@ -76,6 +76,7 @@ impl Dispatcher {
                 Some(code) => format!("{}: {} (key {})", plain(code), plain(&row["message"]), plain(&row["key"])),
                 None => lines([
                     self.steps_text(row),
+                    each(&row["warnings"], plain),
                     row.get("value").filter(|value| !value.is_null()).map(plain).unwrap_or_default(),
                 ]),
             };

@@ -73,7 +73,7 @@ pub struct Rows {
 struct Row {
     /// From its cells, so that the file may be sorted, mended or added to before a resume.
     key: String,
-    values: Map<String, Value>,
+    cells: Map<String, Value>,
 }
 
 /// A secret is left out, since a hash of it could be guessed at.
@@ -84,36 +84,16 @@ fn hash_of(playbook: &Playbook, cells: &Map<String, Value>) -> String {
     digest(&json!(telling).to_string())[..16].into()
 }
 
-/// Every row's values, once all have passed the checks of a run.
-fn checked_rows(
-    (dispatcher, work, playbook): (Dispatcher, &Arc<Work>, &Playbook),
-    shared: &Map<String, Value>,
-    each: Value,
-    ignored: &mut BTreeSet<String>,
-) -> Result<Vec<Row>> {
-    let absent = |error: Error| match error.code {
+fn rows_of(work: &Work, playbook: &Playbook, each: Value, out: Option<&Path>) -> Result<Vec<read::Row>> {
+    let Value::String(named) = each else { return read::of_list(each) };
+    let path = work.readable_file(&named).map_err(|error| match error.code {
         Code::UploadFailed => refused(error.message),
         _ => error,
-    };
-    let rows = match each {
-        Value::String(path) => {
-            read::of_file(&work.readable_file(&path).map_err(absent)?, &|column| playbook.param_for(column).is_some())?
-        }
-        list => read::of_list(list)?,
-    };
-    if !(1..=MAX_ROWS).contains(&rows.len()) {
-        return Err(refused(format!("There are {} rows, and a run takes 1 to {MAX_ROWS}.", rows.len())));
+    })?;
+    if out == Some(&path) {
+        return Err(refused("`out` would replace the file of rows."));
     }
-    let (mut checked, mut twins) = (Vec::new(), HashMap::<String, usize>::new());
-    for read::Row { place, cells } in rows {
-        let at_place = |error: Error| refused(format!("{place}: {}", error.message)).with_code(error.code);
-        let hash = hash_of(playbook, &cells);
-        let values = playbook.values_of_row(cells, shared, ignored).map_err(at_place)?;
-        Replay::prepare(dispatcher, work, playbook, values.clone(), None).map_err(at_place)?;
-        let nth = twins.entry(hash.clone()).and_modify(|nth| *nth += 1).or_insert(1);
-        checked.push(Row { key: format!("row-{hash}-{nth}"), values });
-    }
-    Ok(checked)
+    read::of_file(&path, &|column| playbook.param_for(column).is_some())
 }
 
 pub async fn run(
@@ -124,18 +104,17 @@ pub async fn run(
     mut each: Each,
 ) -> Result<Rows> {
     let (mut told, given) = (Rows::default(), each.each.take().unwrap_or_default());
-    let rows = checked_rows((dispatcher, work, playbook), &shared, given, &mut told.ignored_columns)?;
-    let out = each.out.as_deref().map(Path::new);
+    let (out, ledger) = (each.out.as_deref().map(Path::new), ledger_of(work, playbook));
+    let mut runner = Runner { dispatcher, work, playbook, shared, ledger, each: &each, tab: None, slowest: None };
+    let rows = runner.checked(rows_of(work, playbook, given, out)?, &mut told.ignored_columns).await?;
     let format = out.and_then(Format::of).unwrap_or(Format::Jsonl);
     let mut file = out.map(|out| RowFile::begin(&work.gateway.home, out, format)).transpose()?;
-    let ledger = ledger_of(work, playbook);
     if !each.resume {
         // Else a resume of this run would take an older run's rows for its own.
         let keys: Vec<_> = rows.iter().map(|row| row.key.clone()).collect();
-        ledger.on_disk(move |ledger| keys.iter().try_for_each(|key| ledger.forget(key).map(drop))).await?;
+        runner.ledger.on_disk(move |ledger| keys.iter().try_for_each(|key| ledger.forget(key).map(drop))).await?;
     }
 
-    let mut runner = Runner { dispatcher, work, playbook, ledger, each: &each, tab: None, slowest: None };
     let (count, mut room, mut failure) = (rows.len(), MAX_RESULT_BYTES, None::<Error>);
     for (row, nth) in rows.into_iter().zip(1..) {
         // A step that saves a file takes the caller's progress over, so each row takes it back.
@@ -189,6 +168,8 @@ struct Runner<'a> {
     dispatcher: Dispatcher,
     work: &'a Arc<Work>,
     playbook: &'a Playbook,
+    /// The values for every row.
+    shared: Map<String, Value>,
     ledger: Ledger,
     each: &'a Each,
     /// The one that the first row opened.
@@ -197,7 +178,30 @@ struct Runner<'a> {
     slowest: Option<Duration>,
 }
 
-impl Runner<'_> {
+impl<'a> Runner<'a> {
+    fn prepare(&self, cells: &Map<String, Value>, ignored: &mut BTreeSet<String>) -> Result<Replay<'a>> {
+        let values = self.playbook.values_of_row(cells.clone(), &self.shared, ignored)?;
+        Replay::prepare(self.dispatcher, self.work, self.playbook, values, self.tab)
+    }
+
+    /// Fails unless every row passes the checks of a run.
+    async fn checked(&self, rows: Vec<read::Row>, ignored: &mut BTreeSet<String>) -> Result<Vec<Row>> {
+        if !(1..=MAX_ROWS).contains(&rows.len()) {
+            return Err(refused(format!("There are {} rows, and a run takes 1 to {MAX_ROWS}.", rows.len())));
+        }
+        let (mut checked, mut twins) = (Vec::new(), HashMap::<String, usize>::new());
+        for read::Row { place, cells } in rows {
+            let at_place = |error: Error| refused(format!("{place}: {}", error.message)).with_code(error.code);
+            self.prepare(&cells, ignored).map_err(at_place)?;
+            let hash = hash_of(self.playbook, &cells);
+            let nth = twins.entry(hash.clone()).and_modify(|nth| *nth += 1).or_insert(1);
+            checked.push(Row { key: format!("row-{hash}-{nth}"), cells });
+            // A long file must not hold up other agents, nor outlast the deadline.
+            tokio::task::yield_now().await;
+        }
+        Ok(checked)
+    }
+
     /// The row's outcome, and whether the next may follow. An error means that it was not begun.
     async fn run(&mut self, row: &Row) -> Result<(Result<Value>, bool)> {
         let key = row.key.clone();
@@ -234,7 +238,7 @@ impl Runner<'_> {
 
     async fn replay(&mut self, row: &Row) -> Result<(Result<Value>, bool)> {
         let (began, key) = (Instant::now(), row.key.clone());
-        let replay = Replay::prepare(self.dispatcher, self.work, self.playbook, row.values.clone(), self.tab)?;
+        let replay = self.prepare(&row.cells, &mut BTreeSet::new())?;
         let outcome = replay.run().await;
         self.tab = replay.sequence.first_opened().or(self.tab);
         let error = match outcome {

@@ -41,6 +41,8 @@ pub struct Replayed {
     value: Option<Value>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     log: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    warnings: Vec<String>,
     #[serde(flatten)]
     seen: Seen,
 }
@@ -99,7 +101,7 @@ impl<'a> Replay<'a> {
         if let Some(code) = self.playbook.code() {
             let ledger = ledger_of(&sequence.work, self.playbook);
             let returned = script::run(sequence, &ledger, &code, self.values.clone()).await?;
-            (replayed.value, replayed.log) = (Some(returned.value), returned.log);
+            (replayed.value, replayed.log, replayed.warnings) = (Some(returned.value), returned.log, returned.warnings);
         }
         let mut room = steps::MAX_RESULT_BYTES;
         for (at, (step, label)) in self.steps.iter().enumerate() {

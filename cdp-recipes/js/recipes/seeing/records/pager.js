@@ -128,7 +128,7 @@ function onwardAmong(leaves) {
       /^[›>❯▶▸→⟩]$|\p{L} ?[›→]$/u,
       /^(navigate next|(keyboard )?(chevron|arrow|angle|caret) (right|forward))$/,
     ) ??
-    (number === null ? undefined : pointing(/^(»|>>)$/, /^$./));
+    (number === null ? undefined : pointing(/(^|\p{L} ?)(»|>>)$/u, /^$./));
   return el ? { el, loadsMore: el === more && !named, isOff: isSwitchedOff(el) } : number === null ? null : undefined;
 }
 

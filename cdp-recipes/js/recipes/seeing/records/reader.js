@@ -294,6 +294,8 @@ export function restOfList(source) {
     (el) => current.read.has(el) && !el.matches('tfoot *,:has(>[colspan])'),
   );
   const isEndInSight = boxOf(current.ends[1]).bottom <= Math.min(current.view.bottom, innerHeight) + 1;
+  // A feed often has a footer under it. A table that grows as it scrolls seldom has.
+  const seemsWhole = onward !== undefined || (isFollowed && current.list.shape.kind === 'table');
   const around = parentOf(parentOf(current.holder) ?? current.holder) ?? current.holder;
   const waiting = current.items.length > MAX_WINDOW ? [...around.querySelectorAll(LOADING)] : queryAll(LOADING, around);
   /** A record may have a spinner of its own. @param {Element} el */
@@ -306,7 +308,7 @@ export function restOfList(source) {
     isDoubtful: !!doubtful,
     isVirtual: current.isVirtual,
     lacksColumns: !!current.sideScroller,
-    mayLoadByScrolling: document.scripts.length > 0 && !isEndInSight && !isFollowed,
+    mayLoadByScrolling: document.scripts.length > 0 && !isEndInSight && !seemsWhole,
     hasScripts: document.scripts.length > 0,
     isLoading: waiting.some(isSignOfLoading) || isTimerPending(ANSWER_TIMER_MS),
     atLeast: current.fewestRecords,
