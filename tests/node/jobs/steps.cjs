@@ -34,7 +34,7 @@ module.exports = {
   text: (text, nth) => ({ text, nth }),
   label: (label, nth) => ({ label, nth }),
   ...Object.fromEntries(
-    ['button', 'link', 'textbox', 'combobox', 'checkbox', 'option', 'menuitem', 'listbox', 'spinbutton'].map((role) => [
+    ['button', 'link', 'textbox', 'combobox', 'checkbox', 'option', 'menuitem', 'listbox'].map((role) => [
       role,
       named(role),
     ]),
