@@ -100,9 +100,8 @@ pub async fn run(sequence: &Sequence, ledger: &Ledger, code: &str, params: Map<S
     let host = Host { sequence, ledger, begun: Mutex::default(), warnings: Mutex::default() };
     let mut log = Vec::new();
     let outcome = host.serve(&program, &mut log).await;
-    let masked =
-        |lines: Vec<String>| serde_json::from_value::<Vec<String>>(sequence.masked(json!(lines))).unwrap_or_default();
-    let (log, warnings) = (masked(log), masked(host.warnings.into_inner().unwrap()));
+    let mut warnings = host.warnings.into_inner().unwrap();
+    log.iter_mut().chain(&mut warnings).for_each(|line| sequence.mask(line));
     match outcome {
         Ok(value) => Ok(Returned { value: sequence.masked(value), log, warnings, steps: sequence.steps() }),
         Err(error) => {
@@ -147,8 +146,7 @@ impl Host<'_> {
             }
         };
         // The calls that are still under way end with the script.
-        let is_cut_short = !self.sequence.has_sent_nothing_since(self.sequence.sent());
-        Err(error.with("delivered", is_cut_short.then_some("unknown")))
+        Err(error.with("delivered", self.sequence.is_sending().then_some("unknown")))
     }
 
     async fn answer(&self, request: Request, line: Option<u64>) -> Value {

@@ -150,15 +150,27 @@ impl Sequence {
         state.sent == count && state.sending == 0
     }
 
-    /// With a placeholder in the place of each secret.
-    pub fn masked(&self, mut told: Value) -> Value {
+    /// Whether a step that changes a page is under way.
+    pub fn is_sending(&self) -> bool {
+        self.state.lock().unwrap().sending > 0
+    }
+
+    /// Puts a placeholder in the place of each secret.
+    pub fn mask(&self, text: &mut String) {
         for (name, secret) in self.secrets.iter().filter(|(_, secret)| !secret.is_empty()) {
-            template::each_string(&mut told, "", &mut |key, text| {
-                if !["action", "error", "dataUrl", "base64"].contains(&key) {
-                    *text = plain(text).replace(secret, &template::placeholder(name)).into();
-                }
-            });
+            *text = text.replace(secret, &template::placeholder(name));
         }
+    }
+
+    /// [`Self::mask`] for each text in it.
+    pub fn masked(&self, mut told: Value) -> Value {
+        template::each_string(&mut told, "", &mut |key, value| {
+            if let Value::String(text) = value
+                && !["action", "error", "dataUrl", "base64"].contains(&key)
+            {
+                self.mask(text);
+            }
+        });
         told
     }
 

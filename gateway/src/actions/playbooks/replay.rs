@@ -121,7 +121,7 @@ impl<'a> Replay<'a> {
         (replayed.tab_id, replayed.steps, replayed.seen) = (sequence.last_tab(), sequence.steps(), sequence.seen());
         let difference = self.await_end(&mut replayed.seen).await;
         for told in [&mut replayed.seen.url, &mut replayed.seen.title].into_iter().flatten() {
-            *told = plain(&sequence.masked(told.as_str().into()));
+            sequence.mask(told);
         }
         let Some(difference) = difference else { return Ok(replayed) };
         let mut failure = reply::failure(&Code::UnexpectedEnd.error(format!("The replay ended {difference}.")));
