@@ -17,6 +17,7 @@ pub const FILES: &[(&str, &str)] = files![
     "scripting.js",
     "badge.js",
     "words.js",
+    "question.js",
     "popup.html",
     "popup.css",
     "popup.js"

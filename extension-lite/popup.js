@@ -1,12 +1,14 @@
 // The person's controls: stop, what waits for them, sites, and which tab each agent controls.
+import { details } from './question.js';
 import { LANGUAGE, say } from './words.js';
 
 const ALL_SITES = '*://*/*';
 const REFRESH_MS = 1000;
 
-/** @typedef {{id: string, kind: string, agent: string, tabId: number, site: string, text: string}} Ask */
+/** @typedef {import('./question.js').Question} Ask */
 /** @typedef {{name: string, follows: boolean, tabs: {title: string, url: string, current: boolean}[]}} Agent */
-/** @typedef {{own: string, browsers: {id: string, profile: string, asked: string[]}[], waiting: Ask[], agents: Agent[]}} State */
+/** @typedef {{allow: string[], levels?: Record<string, string>}} Grants */
+/** @typedef {{own: string, browsers: {id: string, profile: string, asked: string[]}[], waiting: Ask[], agents: Agent[], grants: Grants}} State */
 
 /** @param {string} id */
 const part = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
@@ -49,13 +51,30 @@ function fill(id, facts, draw) {
 }
 
 /** @param {Ask} waiting */
-const askRow = ({ id, kind, agent, text, site, tabId }) =>
-  row(
-    say(kind, agent, text, site),
-    button(say(kind === 'approval' ? 'approve' : 'done'), () => order('answer', { id, yes: true })),
+function askRow(waiting) {
+  const { id, kind, agent, text, site, tabId } = waiting;
+  return row(
+    say(kind === 'write' && !waiting.element ? 'writeByItself' : kind, agent, text, site),
+    ...details(waiting, async () => (await ask('picture', { id }))?.data?.dataUrl),
+    button(say(kind === 'handoff' ? 'done' : 'approve'), () => order('answer', { id, yes: true })),
+    ...(kind === 'write' ? [button(say('always'), () => order('answer', { id, yes: true, always: true }))] : []),
     button(say('decline'), () => order('answer', { id, yes: false })),
     button(say('show'), () => order('show', { tabId })),
   );
+}
+
+/** The gateway keeps it, and the narrowest pattern decides. @param {string} origin @param {Grants} grants */
+function levelChoice(origin, { allow, levels = {} }) {
+  const hosts = /:\/\/([^/]*?)(:[\d*]+)?\//.exec(origin)?.[1] ?? '*';
+  const covers = (/** @type {string} */ each) =>
+    each === hosts || (each[0] === '*' && `.${hosts}`.endsWith(each.slice(1)));
+  const covering = [...Object.keys(levels), ...allow].filter(covers).sort((one, other) => other.length - one.length);
+  const now = levels[covering.includes(hosts) ? hosts : covering[0]] ?? 'full';
+  const choice = Object.assign(document.createElement('select'), { ariaLabel: say('levelOf', hosts) });
+  choice.append(...['read', 'ask', 'full'].map((level) => new Option(say(level), level, false, level === now)));
+  choice.onchange = () => order('level', { patterns: [hosts], level: choice.value });
+  return choice;
+}
 
 /** @param {Agent} agent */
 function controlled({ name, follows, tabs }) {
@@ -71,8 +90,8 @@ const agentRow = ([agent, tab]) =>
     button(say('follow'), () => order('steer', { agent, follow: true })),
   );
 
-/** @param {string[]} asked */
-async function renderGrants(asked) {
+/** @param {string[]} asked @param {Grants} [grants] */
+async function renderGrants(asked, grants) {
   const { origins = [], permissions = [] } = await chrome.permissions.getAll();
   const [tab] = await chrome.tabs.query({ active: true, lastFocusedWindow: true });
   const host = /^https?:/.test(tab?.url ?? '') ? URL.parse(tab.url ?? '')?.hostname : undefined;
@@ -88,9 +107,10 @@ async function renderGrants(asked) {
   const granted = (origin) =>
     row(
       origin === ALL_SITES ? say('allSites') : origin.replace(/^\*:\/\/|\/\*$/g, ''),
+      ...(grants ? [levelChoice(origin, grants)] : []),
       grantButton(say('revoke'), origin, false),
     );
-  fill('granted', origins, () => (origins.length ? origins.map(granted) : [row(say('noSite'))]));
+  fill('granted', [origins, grants], () => (origins.length ? origins.map(granted) : [row(say('noSite'))]));
   const cookies = permissions.includes('cookies');
   fill('cookies', cookies, () => [
     grantButton(say(cookies ? 'revokeCookies' : 'allowCookies'), { permissions: ['cookies'] }, !cookies),
@@ -107,13 +127,19 @@ async function render() {
   ]);
 
   /** @type {Partial<State>} */
-  const { own, browsers = [], waiting = [], agents = [] } = (state !== 'misfit' && (await ask('state'))?.data) || {};
+  const {
+    own,
+    browsers = [],
+    waiting = [],
+    agents = [],
+    grants,
+  } = (state !== 'misfit' && (await ask('state'))?.data) || {};
   const browser = browsers.find(({ id }) => id === own);
   fill('waiting', waiting, () => waiting.map(askRow));
   fill('agents', agents.map(controlled), () => agents.map(controlled).map(agentRow));
   part('naming').hidden = !browser;
   label.defaultValue = browser?.profile ?? '';
-  await renderGrants(browser?.asked ?? []);
+  await renderGrants(browser?.asked ?? [], grants);
 }
 
 document.documentElement.lang = LANGUAGE;

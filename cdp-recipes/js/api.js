@@ -2,10 +2,14 @@
 
 import { Refusal, adoptRoots, boxOf, gatherHosts, gatheredHosts, openClosedRoots, rootsToAsk } from './base/dom.js';
 import { pace } from './base/driver.js';
+import { entrust } from './base/secrets.js';
+import { unseen, withoutInvisible } from './base/unseen.js';
 import { aim, aimAtPoint, bringIntoView, outOfFrame, surfaceOf } from './element/aim.js';
 import { areOneElement, lastingTargets } from './element/lasting.js';
 import { isPresented, locate, resolve, search } from './element/locate.js';
 import { adoptListening, askWhoListens } from './element/pointer.js';
+import { boxesOfSecrets, keepSecret } from './element/secrets.js';
+import { surroundings } from './element/surroundings.js';
 import { isQuickToWalk, walk } from './element/walk.js';
 import { inputSoFar, stopWatchingInput } from './page/arrival.js';
 import { adoptChooser } from './page/chooser.js';
@@ -30,7 +34,7 @@ import { catchPopups, postForm } from './page/popups.js';
 import { ANSWER_TIMER_MS, awaitTimers, isTimerPending, nextChange, quietMs, settle } from './page/settle.js';
 import { traces } from './page/traces.js';
 import { awaitTransitions } from './page/transitions.js';
-import { baseAddress, beginFetch, endFetch, readFetch } from './recipes/files/fetch.js';
+import { baseAddress, beginFetch, endFetch, readFetch, showsAddress } from './recipes/files/fetch.js';
 import { media } from './recipes/files/media.js';
 import { unveilFrames, veilFrames } from './recipes/files/print.js';
 import { storage } from './recipes/files/stores.js';
@@ -94,11 +98,12 @@ const FUNCTIONS = {
   ...{ aimAtField, focusFor, requireValidForm, listGone, radioInGroup, pressedByKeys },
   ...{ leaveField, leaveFocusedField, selectText, pointOnTrack, hasCalendarOpen, nextInCalendar },
   ...{ noteChoices, spotBeside, waysToClose, dropPoint, noteDrag, noteFileDrop, judgeDrag },
+  ...{ entrust, keepSecret, boxesOfSecrets, surroundings },
   ...{ addEndStop, removeEndStop },
   ...{ findScroller, scrollState, scrollStep, scrollToText },
   ...{ blocker, countShown, frameInfo, inspect, links, read, listTools, textsShown },
   ...{ findLists, readRecords, restOfList, scrollRecords },
-  ...{ baseAddress, readFetch, endFetch, media, storage, veilFrames, unveilFrames },
+  ...{ showsAddress, baseAddress, readFetch, endFetch, media, storage, veilFrames, unveilFrames },
   ...{ adoptChooser, stagePart, unstage, uploadWay, useAgentsClipboard },
   isSwitchedOff: ({ handle }) => isSwitchedOff(resolve(handle)),
   checkFileInput: (target) => void checkFileInput(target),
@@ -150,6 +155,8 @@ const FUNCTIONS = {
   status: () => Reflect.get(performance.getEntriesByType('navigation')[0] ?? {}, 'responseStatus') || null,
   title: ownTitle,
   mark,
+  isLoaded: () => document.readyState === 'complete',
+  hasServiceWorker: () => Boolean(navigator.serviceWorker?.controller),
   isMac: () => navigator.platform.startsWith('Mac'),
 };
 
@@ -165,14 +172,23 @@ const TOO_DEEP = 'The page nests its elements too deeply for this. Name a part o
 /** Chromium and Firefox each have their own words for it. @param {unknown} error */
 const isStackOverflow = (error) => /Maximum call stack|too much recursion/.test(String(error));
 
-/** Gives the result as JSON; a refusal has `!` before it. @param {string} name @param {unknown} args */
+/** Gives the result as JSON; a refusal has `!` before it. With `includeHidden` in its arguments, the result is a page's
+ * text, and has before it the number of characters that were left out. @param {string} name @param {any} args */
 async function run(name, args) {
+  const quotes = args?.includeHidden !== undefined;
+  if (quotes) Object.assign(unseen, { isWanted: args.includeHidden, leftOut: new Map() });
   try {
-    return JSON.stringify((await (FUNCTIONS[name] ?? INPUT[name])(args)) ?? null);
+    const json = JSON.stringify((await (FUNCTIONS[name] ?? INPUT[name])(args)) ?? null);
+    if (!quotes) return json;
+    const seen = args.format === 'raw' ? json : withoutInvisible(json);
+    const chars = [...(unseen.leftOut?.values() ?? [])].reduce((sum, each) => sum + each, 0);
+    return `${args.format === 'raw' ? 0 : chars} ${seen}`;
   } catch (error) {
     const refusal = isStackOverflow(error) ? new Refusal('too_large', TOO_DEEP) : error;
     if (!(refusal instanceof Refusal)) throw error;
     return `!${JSON.stringify({ code: refusal.code, message: refusal.message, details: refusal.details })}`;
+  } finally {
+    if (quotes) Object.assign(unseen, { isWanted: false, leftOut: null });
   }
 }
 

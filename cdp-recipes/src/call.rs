@@ -11,6 +11,7 @@ use serde_json::{Map, Value};
 
 use crate::base::error::Result;
 use crate::driver::events::Popup;
+use crate::driver::writes::Scene;
 use crate::element::lasting;
 use crate::element::locate::Target;
 use crate::page::attached::Page;
@@ -21,6 +22,7 @@ use crate::page::terms::{Approval, Terms};
 use crate::recipes::files::download::{self, Download, Downloaded, Source};
 use crate::recipes::files::media::{self, Found, Media};
 use crate::recipes::files::pdf::{self, Pdf};
+use crate::recipes::files::seen;
 use crate::recipes::files::session::{self, Login, ReadSession};
 use crate::recipes::files::transfer::{Fetched, Sink};
 use crate::recipes::files::upload::{self, Upload, Uploaded};
@@ -82,9 +84,30 @@ impl Call {
         self.0.followed()
     }
 
-    /// What the guard last refused. Once the person has agreed, pass it in [`Terms::approved`] and run the recipe again.
+    /// What the guard or the level last refused. Once the person has agreed, pass it in [`Terms::approved`] and run the recipe again.
     pub fn refused(&self) -> Option<Approval> {
         self.0.refused()
+    }
+
+    /// The element that was last refused or given input, where the person may be asked about it.
+    pub fn scene(&self) -> Option<Arc<Scene>> {
+        self.0.page().look(|state| state.holds.scene.clone())
+    }
+
+    /// Waits for the person where a write that the call has caused is held. Fails if one has not left.
+    pub async fn check_writes(&self) -> Result<()> {
+        self.0.await_writes().await;
+        self.0.check_writes()
+    }
+
+    /// Comes before a caller sends its own commands to the tab. Fails where the page has been given a secret.
+    pub async fn admit_raw_access(&self) -> Result<()> {
+        self.0.admit_raw_access().await
+    }
+
+    /// Whether the page shows exactly this address.
+    pub async fn shows_address(&self, url: &url::Url) -> bool {
+        seen::shows_address(&self.0, url).await
     }
 
     /// Whether the same recipe may be run again with [`Terms::resumes`], after the tab lost its driver.
@@ -206,6 +229,11 @@ impl Call {
     /// Makes the current page the first of the tab's history.
     pub async fn forget_history(&self) {
         navigate::forget_history(&self.0).await
+    }
+
+    /// For a load that began before the driver came.
+    pub async fn await_load(&self) -> Result<()> {
+        navigate::await_load(&self.0).await
     }
 
     pub async fn refresh(&self) -> Result<Navigated> {

@@ -12,6 +12,7 @@ mod page;
 mod recipes;
 
 pub use crate::base::error::{Code, Error, Result};
+pub use crate::base::known::KnownSecrets;
 pub use crate::base::progress::{Delivery, Progress};
 pub use crate::base::secrets::{is_secret_header, is_secret_name};
 pub use crate::call::Call;
@@ -19,6 +20,7 @@ pub use crate::driver::capability::{Capability, DriverKind};
 pub use crate::driver::clipboard::Clipboard;
 pub use crate::driver::events::Popup;
 pub use crate::driver::settings::{Settings, Sites};
+pub use crate::driver::writes::{HeldWrite, Level, Scene, Write};
 pub use crate::drivers::bidi::tracker::{Bidi, BidiTab};
 pub use crate::drivers::cdp::connection::multiplexer::{Connection, Listener, Session};
 pub use crate::drivers::scripting::driver::Scripting;

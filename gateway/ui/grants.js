@@ -2,7 +2,8 @@
 import { ask, attempt, fill, make, orderButton, part, row } from './parts.js';
 
 /** @typedef {{id: string, name: string, profile: string, link: string, grantedOrigins: string[] | null, asked: string[]}} Browser */
-/** @typedef {{allow: string[], deny: string[], files: boolean, cookies: boolean | null}} Rules */
+/** @typedef {{allow: string[], deny: string[], files: boolean, cookies: boolean | null,
+ *   levels?: Record<string, string>, pass?: Record<string, string[]>}} Rules */
 
 /** @param {Browser} browser */
 function browserRows({ id, name, profile, link, grantedOrigins, asked }) {
@@ -25,10 +26,21 @@ function browserRows({ id, name, profile, link, grantedOrigins, asked }) {
   return [row(about), ...asked.map(wanted)];
 }
 
-/** @param {string} name @param {boolean} isAllowed @param {object} request */
-const rule = (name, isAllowed, request) =>
+/** @param {string} pattern @param {string} now */
+function levelChoice(pattern, now) {
+  const levels = Object.entries({ read: 'Read only', ask: 'Ask me', full: 'Full' });
+  const options = levels.map(([level, words]) => new Option(words, level, false, level === now));
+  const choice = Object.assign(document.createElement('select'), { ariaLabel: `Level of ${pattern}` });
+  choice.append(...options);
+  choice.onchange = () => attempt(ask('level', { patterns: [pattern], level: choice.value }));
+  return choice;
+}
+
+/** @param {string} name @param {boolean} isAllowed @param {object} request @param {...Node} more */
+const rule = (name, isAllowed, request, ...more) =>
   row(
     `${name}: ${isAllowed ? 'allowed' : 'denied'}`,
+    ...more,
     orderButton(isAllowed ? 'Deny' : 'Allow', name, isAllowed ? 'deny' : 'allow', request),
   );
 
@@ -36,8 +48,16 @@ const rule = (name, isAllowed, request) =>
 export function renderGrants(browsers, rules, misfit) {
   const none = row(misfit ?? 'None is connected. Run “abb setup”.');
   fill('browsers', [browsers, misfit], () => (browsers.length ? browsers.flatMap(browserRows) : [none]));
+  const { levels = {}, pass = {} } = rules;
+  /** @param {string} site @param {string} passed */
+  const passRow = (site, passed) =>
+    row(`${site}: ${passed} passes`, orderButton('Remove', passed, 'level', { patterns: [site], unpass: [passed] }));
   fill('grants', rules, () => [
-    ...rules.allow.map((pattern) => rule(pattern, true, { patterns: [pattern] })),
+    ...rules.allow.map((site) => rule(site, true, { patterns: [site] }, levelChoice(site, levels[site] ?? 'full'))),
+    ...Object.keys(levels)
+      .filter((site) => !rules.allow.includes(site))
+      .map((site) => row(`${site}: where it is granted`, levelChoice(site, levels[site]))),
+    ...Object.entries(pass).flatMap(([site, all]) => all.map((passed) => passRow(site, passed))),
     ...rules.deny.map((pattern) => rule(pattern, false, { patterns: [pattern] })),
     rule('Local files', rules.files, { files: true }),
     rule('Cookies, without the extension', rules.cookies === true, { cookies: true }),
@@ -49,6 +69,7 @@ form.addEventListener('submit', (event) => {
   event.preventDefault();
   const granting = ask(event.submitter?.getAttribute('value') ?? 'allow', {
     patterns: [new FormData(form).get('pattern')],
+    level: new FormData(form).get('level'),
   });
   attempt(granting.then(() => form.reset()));
 });

@@ -1,4 +1,5 @@
 // Trades the ticket for a key, and then keeps the page up to date.
+import { details } from '../../extension-lite/question.js';
 import { renderAgents } from './agents.js';
 import './clients.js';
 import { renderGrants } from './grants.js';
@@ -7,13 +8,22 @@ import { renderRequests } from './waterfall.js';
 
 const REFRESH_MS = 1000;
 
-/** @param {{id: string, kind: string, agent: string, tabId: number, site: string, text: string}} waiting */
-function askRow({ id, kind, agent, tabId, site, text }) {
-  const [words, yes] = kind === 'approval' ? [`wants to press “${text}”`, 'Approve'] : [`asks: “${text}”`, 'Done'];
+/** @param {import('../../extension-lite/question.js').Question} waiting */
+function askRow(waiting) {
+  const { id, kind, agent, tabId, site, text, element } = waiting;
+  const wishes = {
+    approval: `wants to press “${text}”`,
+    write: `${element ? 'wants' : 'has a page that wants'} to send ${text}`,
+    access: `wants to use “${text}”`,
+  };
   const about = `${agent}'s request ${id}`;
   return row(
-    `${agent} ${words} in tab ${tabId} on ${site}`,
-    orderButton(yes, about, 'answer', { id, yes: true }),
+    `${agent} ${Reflect.get(wishes, kind) ?? `asks: “${text}”`} in tab ${tabId} on ${site}`,
+    ...details(waiting, async () => (await ask('picture', { id }).catch(() => null))?.dataUrl),
+    orderButton(kind === 'handoff' ? 'Done' : 'Approve', about, 'answer', { id, yes: true }),
+    ...(kind === 'write'
+      ? [orderButton('Always for this path', about, 'answer', { id, yes: true, always: true })]
+      : []),
     orderButton('Decline', about, 'answer', { id, yes: false }),
     orderButton('Show', `the tab of ${about}`, 'show', { tabId }),
   );

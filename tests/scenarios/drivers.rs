@@ -15,7 +15,7 @@ async fn every_action_is_as_declared(rig: &Rig) {
     let (name, add) = (json!({ "text": "Name" }), json!({ "selector": "#add" }));
     let extras = "document.body.insertAdjacentHTML('beforeend', '<input type=file>')";
     let mut steps = vec![("open", json!({ "url": shop })), ("eval", json!({ "code": extras }))];
-    let bare = "health diag tabs url snapshot read links frames inspect scroll screenshot pdf media session network har console webmcp clipboard";
+    let bare = "health diag tabs url snapshot read links frames inspect scroll screenshot pdf media session network har console webmcp clipboard secrets";
     steps.extend(
         bare.split(' ').chain(["mark", "unmark", "claim", "release", "use", "pin"]).map(|action| (action, json!({}))),
     );

@@ -104,6 +104,8 @@ impl Abb {
             .env("ABB_HOME", self.home())
             .env("XDG_CONFIG_HOME", self.folder.path())
             .current_dir(self.folder.path());
+        // And from the real key store.
+        command.env("DBUS_SESSION_BUS_ADDRESS", "disabled:");
         command.env_remove("ABB_PORT").env_remove("ABB_TOKEN").env_remove("ABB_AGENT").stdin(Stdio::null());
         command
     }
@@ -124,6 +126,12 @@ impl Abb {
         let ran = self.try_cli(args).await;
         assert_eq!(ran.code, 0, "abb {args:?}: {}", ran.text);
         ran.text
+    }
+
+    /// `abb secret set` with these arguments, and the value on its standard input.
+    pub async fn set_secret(&self, args: &str, value: &str) -> Ran {
+        let mut shell = self.shell(&format!("{{ set +x; }} 2>/dev/null; printf %s \"$VALUE\" | abb secret set {args}"));
+        Self::finish(shell.env("VALUE", value)).await
     }
 
     pub fn file(&self, name: &str) -> String {

@@ -101,6 +101,27 @@ impl Rig {
         }
     }
 
+    /// In a browser with the extension too, it is the gateway that keeps it.
+    pub async fn set_level(&self, host: &str, level: &str) {
+        self.abb.cli(&["allow", host, "--level", level]).await;
+    }
+
+    /// What waits for the person, once there is something that fits.
+    pub async fn question(&self, words: &str) -> Value {
+        eventually("the person is asked", async || {
+            let waiting = self.abb.status().await["waiting"].take();
+            waiting.as_array().unwrap().iter().find(|question| question.to_string().contains(words)).cloned()
+        })
+        .await
+    }
+
+    /// `verb` is approve or decline. Gives the question.
+    pub async fn answer(&self, words: &str, verb: &[&str]) -> Value {
+        let question = self.question(words).await;
+        self.abb.cli(&[verb, &[text(&question["id"])]].concat()).await;
+        question
+    }
+
     /// By what `/capabilities` says of this browser.
     pub async fn can(&self, action: &str) -> bool {
         let (_, told) = Abb::send(self.abb.request(reqwest::Method::GET, "capabilities")).await;

@@ -4,6 +4,7 @@ import { UNRENDERED_TAGS, clip, eachChild, labelsOf, referenced, styleOf, tagOf,
 import { nativeNode } from './forms.js';
 import { roleOf } from './roles.js';
 import { isSecret } from './secrets.js';
+import { hidesText } from './unseen.js';
 
 export const NAMED_BY_CONTENT = words(
   'button link checkbox radio switch option menuitem menuitemcheckbox menuitemradio tab treeitem heading tooltip',
@@ -39,7 +40,7 @@ function contentText(el, naming) {
   let text = '';
   eachChild(el, (child) => {
     if (child instanceof Text) {
-      text += asDrawn(child.data, el);
+      if (naming.hiddenToo || !hidesText(el, child.data)) text += asDrawn(child.data, el);
     } else if (child instanceof Element && child !== naming.subject && !UNRENDERED_TAGS.has(child.localName)) {
       const { display, visibility } = styleOf(child);
       const hidden = display === 'none' || visibility !== 'visible' || child.getAttribute('aria-hidden') === 'true';
@@ -101,7 +102,8 @@ export function valueOf(el, role) {
   if (el instanceof HTMLInputElement && el.type === 'file')
     return [...(el.files ?? [])].map((file) => file.name).join(', ');
   if (!VALUED_ROLES.has(role) || isSecret(el)) return '';
-  if (el instanceof HTMLInputElement || el instanceof HTMLTextAreaElement) return el.value;
+  if (el instanceof HTMLInputElement || el instanceof HTMLTextAreaElement)
+    return hidesText(el, el.value) ? '' : el.value;
   if (el instanceof HTMLProgressElement || el instanceof HTMLMeterElement) return String(el.value);
   const stated = el.getAttribute('aria-valuetext') ?? el.getAttribute('aria-valuenow');
   if (stated !== null) return stated;

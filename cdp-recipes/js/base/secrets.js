@@ -1,5 +1,8 @@
 // Which field values must never leave the page.
 
+import { Refusal } from './dom.js';
+import { mainWorld } from './driver.js';
+
 const SECRET_AUTOCOMPLETE = /password|cc-(number|csc|exp)|one-time-code/i;
 const SECRET_NAME = /passw(or)?d|card.?(num|no\b)|credit.?card|\bcc.?(num|no\b)|cvv|cvc|\bcsc\b|security.?code/i;
 
@@ -24,4 +27,23 @@ export function isSecret(el) {
   return (
     secretFields.has(el) || SECRET_NAME.test(names) || (masked !== '' && masked !== 'none') || isCardNumber(el.value)
   );
+}
+
+/** @param {Element} el */
+export const markSecret = (el) => void secretFields.add(el);
+
+/** @type {'code' | 'secret' | undefined} Code can take a document's listeners away, and not this. */
+let entrusted;
+
+/** The event is for another driver's copy of these scripts. @param {'code' | 'secret'} what */
+export const hasBeenGiven = (what) => entrusted === what || mainWorld.ask(`abb:has-${what}`);
+
+/** A document gets either a secret or an agent's code. @param {{what: 'code' | 'secret'}} given */
+export function entrust({ what }) {
+  if (hasBeenGiven(what === 'code' ? 'secret' : 'code')) {
+    const message = what === 'code' ? 'a secret, so no code may run in it' : 'code, which could read a secret';
+    throw new Refusal('secret_not_allowed', `This page has been given ${message}.`);
+  }
+  if (!entrusted) mainWorld.answer(`abb:has-${what}`, () => true);
+  entrusted = what;
 }

@@ -20,7 +20,7 @@ import { stopWatchingInput, watchInput } from '../page/arrival.js';
 import { frameHeldBy, frameOwner, frameTransform } from '../page/frames.js';
 import { nextFrame } from '../page/pace.js';
 import { MOVING_PROPERTY, noteBox } from '../page/positions.js';
-import { hintFor } from './hints.js';
+import { hintFor, needsHint } from './hints.js';
 import { dropDownOf, resolve } from './locate.js';
 import { handleOf } from '../page/identity.js';
 
@@ -185,6 +185,7 @@ export function pressable(hit) {
     isLink: role === 'link' && !isButtonLike,
     isButtonLike,
     labels,
+    hints: isButtonLike ? [el.getAttribute('title') ?? '', needsHint(el, role, name) ? hintFor(el) : ''] : [],
   };
 }
 

@@ -3,6 +3,7 @@
 import { UNRENDERED_TAGS, eachChild, shadowOf, styleOf, words } from '../base/dom.js';
 import { unclobbered } from '../base/forms.js';
 import { isSecret } from '../base/secrets.js';
+import { hidesText } from '../base/unseen.js';
 
 const TEXTLESS_TAGS = words('iframe frame video audio canvas object select textarea');
 const KEPT_TAGS = words(
@@ -52,12 +53,15 @@ export function textOf(root, { paragraphGap = 2, skip = '', override } = {}) {
     breaks = Math.max(breaks, around);
     const visible = style.visibility === 'visible';
     const keepsSpaces = style.whiteSpace.startsWith('pre') || style.whiteSpace === 'break-spaces';
-    const own = override?.(el) ?? (el instanceof HTMLTextAreaElement && !isSecret(el) ? el.value : undefined);
+    const own =
+      override?.(el) ??
+      (el instanceof HTMLTextAreaElement && !isSecret(el) && !hidesText(el, el.value) ? el.value : undefined);
     if (own && visible) put(own);
     if (own === undefined && !TEXTLESS_TAGS.has(el.localName) && style.contentVisibility !== 'hidden') {
       eachChild(el, (child) => {
         if (child instanceof Element) visit(child);
-        else if (visible && child instanceof Text && child.data) (keepsSpaces ? put : putCollapsed)(child.data);
+        else if (visible && child instanceof Text && child.data && !hidesText(el, child.data))
+          (keepsSpaces ? put : putCollapsed)(child.data);
       });
     }
     breaks = Math.max(breaks, around);
@@ -85,7 +89,7 @@ export function cleanHtml(root, skip, override) {
     const keepsSpaces = style.whiteSpace.startsWith('pre');
     let [inner, blocks, texts] = ['', 0, 0];
     eachChild(el, (child) => {
-      if (child instanceof Text && visible) {
+      if (child instanceof Text && visible && !hidesText(el, child.data)) {
         inner += escapeHtml(keepsSpaces ? child.data : child.data.replace(/[ \t\r\n]+/g, ' '));
         texts += Number(child.data.trim() !== '');
       } else if (child instanceof Element) {

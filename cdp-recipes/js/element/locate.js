@@ -15,6 +15,8 @@ import {
 } from '../base/dom.js';
 import { nameOf } from '../base/names.js';
 import { WIDGET_ROLES, controlAround, roleOf } from '../base/roles.js';
+import { hasBeenGiven } from '../base/secrets.js';
+import { hidesText } from '../base/unseen.js';
 import { EPOCH, handleOf, recall } from '../page/identity.js';
 import { frontModal } from './modal.js';
 import { walk } from './walk.js';
@@ -48,6 +50,9 @@ export function queryAll(selector, root = document) {
   } catch {
     throw new Refusal('invalid_request', `${JSON.stringify(selector)} is not a valid CSS selector.`);
   }
+  // Many pages copy a field's text into that attribute, where a selector could guess it letter by letter.
+  if (/\[[^\]]*(value|\\)[^\]]*[\^$*~|]=/i.test(selector) && hasBeenGiven('secret'))
+    throw new Refusal('secret_not_allowed', 'This page holds a secret, so a selector may not match part of a value.');
   const elements = allElements(root);
   const found = elements.filter((el) => el.matches(selector));
   if (found.length || !elements.some(shadowOf)) return found;
@@ -83,7 +88,7 @@ export function textHits(wanted, root) {
     });
     text = text.replace(/[\s\u200b]+/g, ' ');
     if (text.toLowerCase().includes(lower)) {
-      if (hits.length === before) hits.push({ el, rank: rankText(text.trim(), wanted) });
+      if (hits.length === before && !hidesText(el, text)) hits.push({ el, rank: rankText(text.trim(), wanted) });
     } else if (text.length > 2 * reach) {
       text = `${text.slice(0, reach)}\0${text.slice(-reach)}`;
     }

@@ -19,6 +19,7 @@ import { NAMED_BY_CONTENT, nameOf, valueOf } from '../base/names.js';
 import { WIDGET_ROLES, actsAsButton, isEditingHost, roleOf, statesOf } from '../base/roles.js';
 import { isSecret } from '../base/secrets.js';
 import { areasOf } from '../base/shapes.js';
+import { hidesText } from '../base/unseen.js';
 import { contentBox, frameKeyOf } from '../page/frames.js';
 import { EPOCH, identify } from '../page/identity.js';
 import { noteBox } from '../page/positions.js';
@@ -105,6 +106,7 @@ class Walk {
 
   /** @param {Element} parent @param {string} text */
   addText(parent, text) {
+    if (hidesText(parent, text)) return;
     this.text += text;
     if (!this.keepsLines && text.includes('\n'))
       this.keepsLines = /^(pre|break-spaces)/.test(styleOf(parent).whiteSpace);
@@ -283,10 +285,8 @@ class Walk {
       rank + 1,
     ];
     if (isWidget || clickable) {
-      const [hint, presses] = [
-        needsHint(el, role, name) ? hintFor(el) : '',
-        name !== '' && actsAsButton(el, role, name),
-      ];
+      const hint = needsHint(el, role, name) ? hintFor(el) : '';
+      const presses = (name || hint) !== '' && actsAsButton(el, role, name);
       if (hint || presses) line.push(hint, presses);
     }
     this.endText(at.depth);

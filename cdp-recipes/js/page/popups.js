@@ -17,7 +17,7 @@ function isNewWindow(target) {
   /** @param {Window} holder @returns {boolean} */
   const holdsNamed = (holder) => {
     try {
-      if (Reflect.get(holder, name)?.window) return true;
+      if (Reflect.get(holder, name)?.window || holder.name === name) return true;
     } catch {
       // Another origin's window throws for a name that it does not hold.
     }

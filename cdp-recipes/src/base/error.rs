@@ -112,6 +112,9 @@ codes! {
     ScriptError "script_error" true "Correct the script. Its steps before that line have happened.";
     OutcomeUnknown "outcome_unknown" true "Look at the site. Only if it did not happen, forget its key with `ledger`, and run it again.";
     UnexpectedEnd "unexpected_end" true "Every step ran. Look at the page; if it is as it should be, correct `end` in the playbook.";
+    WriteBlocked "write_blocked" false
+        "The rest of the call has happened, and the page may show the write as done. Don't send it another way: tell the person.";
+    SecretNotAllowed "secret_not_allowed" true "A page gets either a secret or your code. Load it anew, and use only one of them.";
 }
 
 impl Code {

@@ -1,4 +1,4 @@
-//! Finds secrets by the names that they go under, in headers, queries, forms and JSON.
+//! Finds secrets by the names that they go under, in headers, queries, forms, JSON, markup and GraphQL.
 
 use std::collections::HashSet;
 use std::sync::LazyLock;
@@ -7,9 +7,10 @@ use regex::{Captures, Regex, bytes};
 use serde_json::Value;
 use url::form_urlencoded;
 
+use crate::base::fields::FORM_PART;
+use crate::base::markup;
+
 pub const MASK: &str = "REDACTED";
-/// A shorter one would be masked in ordinary words too.
-pub const MIN_TYPED_SECRET: usize = 4;
 const MAX_FOUND: usize = 5000;
 /// An address in a query in a JSON string, and so on.
 const MAX_NESTING: u8 = 3;
@@ -26,12 +27,7 @@ static NAME: LazyLock<Regex> = LazyLock::new(|| {
     ))
 });
 static PAIR: LazyLock<Regex> = LazyLock::new(|| regex(r#"(^|[?&#;])([[:word:].%$:\[\]-]+)=([^&#\s"<>]*)"#));
-static JSON_PAIR: LazyLock<Regex> = LazyLock::new(|| regex(r#""([[:word:]-]+)"(\s*:\s*)"((?:[^"\\]|\\.)*)""#));
 static USER_INFO: LazyLock<Regex> = LazyLock::new(|| regex(r"(://[^/:@\s]*:)([^/@\s]+)@"));
-static FORM_PART: LazyLock<bytes::Regex> = LazyLock::new(|| {
-    bytes::Regex::new(r#"(?s-u)(; name="([^"]*)"\r\n(?:[^\r\n]+\r\n)*\r\n)(.*?)\r\n--"#)
-        .expect("the expression is fixed")
-});
 
 pub fn is_secret_name(name: &str) -> bool {
     NAME.is_match(name)
@@ -61,6 +57,10 @@ impl Masker {
             self.found.insert(value.to_owned());
         }
         if value.is_empty() { "" } else { MASK }
+    }
+
+    fn by_name(&mut self) -> impl FnMut(&str, &str) -> Option<&'static str> {
+        |name, value| is_secret_name(name).then(|| self.mask(value))
     }
 
     pub fn header(&mut self, name: &str, value: &str) -> String {
@@ -119,7 +119,7 @@ impl Masker {
         masked.into_owned()
     }
 
-    /// JSON, a form, or any text with such pairs in it. What holds no secret comes back as it was.
+    /// JSON, XML, GraphQL, a form, or any text with such pairs in it. What holds no secret comes back as it was.
     pub fn text(&mut self, text: &str, nesting: u8) -> String {
         if nesting > MAX_NESTING {
             return text.to_owned();
@@ -129,10 +129,10 @@ impl Masker {
         {
             return if self.json(&mut json, None, nesting) { json.to_string() } else { text.to_owned() };
         }
-        let text = JSON_PAIR.replace_all(text, |found: &Captures| match is_secret_name(&found[1]) {
-            true => format!("\"{}\"{}\"{}\"", &found[1], &found[2], self.mask(&found[3])),
-            false => found[0].to_owned(),
-        });
+        let text = match text.trim_start().starts_with('<') {
+            true => markup::xml(text, &mut self.by_name()),
+            false => markup::code(text, &mut self.by_name()),
+        };
         self.pairs(&text, nesting)
     }
 
@@ -157,7 +157,7 @@ impl Masker {
                 MASK.to_owned()
             }
             Value::String(text) if under.is_some() => self.mask(text).to_owned(),
-            Value::String(text) if text.contains(['=', '{']) => self.text(text, nesting + 1),
+            Value::String(text) if text.contains(['=', '{', '<']) => self.text(text, nesting + 1),
             _ => return false,
         };
         let changed = value.as_str() != Some(&masked);
@@ -180,6 +180,7 @@ impl Masker {
             ["script", "css", "html", "svg"].iter().any(|kind| mime.contains(kind)) && !body.starts_with(b"{");
         match str::from_utf8(body) {
             Ok(text) if !is_code => self.text(text, 0).into_bytes(),
+            Ok(text) if mime.contains("html") => markup::html(text, &mut self.by_name()).into_bytes(),
             _ => body.to_vec(),
         }
     }
@@ -199,6 +200,9 @@ mod tests {
         assert!(!is_secret_header("Access-Control-Allow-Credentials"));
         let json = "{ \"max_tokens\": 5, \"key\": \"A-1\", \"next\": \"/a?page=2\" }";
         assert_eq!(Masker::default().text(json, 0), json);
+        let page =
+            r#"<meta name="viewport" content="width=9"><input type=submit name=pass value=Go><p>token = "a"</p>"#;
+        assert_eq!(Masker::default().body("text/html", page.as_bytes()), page.as_bytes());
         assert_eq!(Masker::default().header("Set-Cookie", "a=b; Path=/"), "a=REDACTED; Path=/");
     }
 
@@ -217,6 +221,16 @@ mod tests {
                 ("application/json", format!(r#"[{{"name":"{name}","value":"{secret}"}}]"#)),
                 ("text/event-stream", format!("data: {{\"{name}\": \"{secret}\"}}\n\n")),
                 ("application/x-www-form-urlencoded", format!("user%5B{name}%5D={secret}&a=1")),
+                ("text/html", format!(r#"<meta content='{secret}' name="{name}">"#)),
+                ("text/html", format!(r#"<INPUT title="a > b" type=hidden name={name} value={secret}>"#)),
+                ("text/html", format!(r#"<input type="password" name="p" value="{secret}"/>"#)),
+                ("text/html", format!(r#"<body data-{name}="{secret}">"#)),
+                ("text/html", format!(r#"<script>window.app = {{ user: 1, "{name}": '{secret}' }};</script>"#)),
+                ("text/html", format!(r#"<script>push("{{\"{name}\":\"{secret}\"}}")</script>"#)),
+                ("application/soap+xml", format!(r#"<a><wsse:{name} Type="t">{secret}</wsse:{name}></a>"#)),
+                ("text/xml", format!(r#"<a><b name="{name}"><![CDATA[{secret}]]></b><c {name}="{secret}"/></a>"#)),
+                ("application/graphql", format!(r#"mutation {{ login(user: "a", {name}: "{secret}") {{ id }} }}"#)),
+                ("application/json", format!(r#"{{"query":"mutation {{ login({name}: \"{secret}\") {{ id }} }}"}}"#)),
                 ("multipart/form-data", format!("--b\r\nContent-Disposition: form-data; name=\"{name}\"\r\n\r\n{secret}\r\n--b--")),
             ] {
                 masked.push(String::from_utf8(masker.body(mime, body.as_bytes())).unwrap());

@@ -36,6 +36,10 @@ pub enum Capability {
     ResetHistory,
     /// Gives a frame the same name each time that it attaches.
     StableFrameNames,
+    /// Keeps a write from leaving.
+    HoldWrites,
+    /// Sends a page's requests past its service worker, whose own it cannot tell from another tab's.
+    BypassServiceWorker,
 }
 
 impl DriverKind {
@@ -45,7 +49,7 @@ impl DriverKind {
         use Capability::*;
         match self {
             Self::Cdp => true,
-            Self::Bidi => !matches!(capability, Mocks | RawCdp | ResetHistory | StableFrameNames),
+            Self::Bidi => !matches!(capability, Mocks | RawCdp | ResetHistory | StableFrameNames | BypassServiceWorker),
             Self::Scripting => capability == StableFrameNames,
         }
     }

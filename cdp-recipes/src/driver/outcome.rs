@@ -51,7 +51,7 @@ pub struct Outcome {
 
 impl Request {
     pub fn writes(&self) -> bool {
-        !matches!(&*self.method, "GET" | "HEAD" | "OPTIONS")
+        crate::driver::writes::is_write(&self.method)
     }
 
     pub fn has_failed(&self) -> bool {

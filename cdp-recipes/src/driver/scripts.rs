@@ -13,8 +13,10 @@ const MODULES: &[&str] = modules![
     "base/forms",
     "base/shapes",
     "base/dom",
-    "base/secrets",
     "base/driver",
+    "base/secrets",
+    "base/colours",
+    "base/unseen",
     "base/roles",
     "base/names",
     "page/identity",
@@ -43,6 +45,8 @@ const MODULES: &[&str] = modules![
     "element/successor",
     "element/aim",
     "element/lasting",
+    "element/secrets",
+    "element/surroundings",
     "standalone/divert-clipboard",
     "recipes/files/fetch",
     "recipes/files/media",
@@ -116,6 +120,15 @@ pub static PATCH_PAGE_AND_TIMERS: LazyLock<String> =
     LazyLock::new(|| patches("patches", &[input_patches(), vec![standalone!("watch-timers")]].concat()));
 /// To run before the page's own scripts, beside [`QUIET_EXIT`].
 pub static PATCH_PRINT: LazyLock<String> = LazyLock::new(|| patches("print", &[standalone!("hold-print")]));
+
+/// An expression for a document's or a worker's own world. `tell` is one that gives the way to the driver.
+pub fn hold_writes(rules: &serde_json::Value, tell: &str) -> String {
+    static HOLD: LazyLock<String> = LazyLock::new(|| standalone!("writes/hold"));
+    static PARTS: LazyLock<String> = LazyLock::new(|| {
+        [standalone!("writes/requests"), standalone!("writes/messages"), standalone!("writes/windows")].join(",")
+    });
+    format!("({})({rules}, {tell}, [{}])", *HOLD, *PARTS)
+}
 
 /// Each of these is one function, sent as it is.
 pub static SERIALIZE: LazyLock<String> = LazyLock::new(|| standalone!("serialize"));

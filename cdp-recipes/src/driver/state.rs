@@ -12,6 +12,7 @@ use crate::base::error::{Error, Result};
 use crate::base::json::{clip, decode};
 use crate::driver::events::{Chooser, Dialog, Download, Frame, Popup, Work, origin_or_whole};
 use crate::driver::failures::document_gone;
+use crate::driver::holds::Holds;
 use crate::driver::outcome::{Message, Outcome};
 use crate::driver::settings::Sites;
 
@@ -75,6 +76,7 @@ pub struct TabState {
     /// The latest dialog that could not be held open.
     pub dismissed: Option<Dialog>,
     pub outcome: Outcome,
+    pub holds: Holds,
     /// That of the agent who last gave input.
     pub clipboard: crate::driver::clipboard::Clipboard,
     /// What the page last put there, and when.
@@ -179,6 +181,7 @@ impl TabState {
         if self.main().key == key {
             self.navigations += 1;
             self.work.retain(|other, _| other == key);
+            self.holds.came_to(&self.frames[0].url);
         }
         self.answer_work(key, self.load_patience(key));
     }

@@ -161,6 +161,11 @@ pub trait Requests: Send + Sync {
         cannot("see requests")
     }
 
+    /// Holds the tab's writes by the levels as they are now. `next` is an address that it is about to load.
+    async fn hold_writes(&self, _next: Option<&str>) -> Result<()> {
+        cannot("hold writes")
+    }
+
     /// Returns once the recording has every body that is finished.
     async fn collect_bodies(&self) {}
 

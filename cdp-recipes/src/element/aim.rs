@@ -4,12 +4,11 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::base::error::{Code, Result};
-use crate::base::geometry::{Point, Rect};
+use crate::base::geometry::Point;
 use crate::driver::events::Frame;
 use crate::driver::traits::Route;
 use crate::page::aimed::Aimed;
 use crate::page::context::Context;
-use crate::page::frames::{ContentBox, FrameBox};
 use crate::page::functions::PageFn;
 use crate::page::refs::{Element, Handle};
 use crate::page::terms::Pressable;
@@ -88,39 +87,13 @@ async fn find_spot(cx: &Context, frame: &Frame, function: PageFn, args: Value, n
     cx.js(frame, function, args).await
 }
 
-/// Each frame on the way out, with the key of the child that was left.
-pub fn ancestors(cx: &Context, frame: &Frame) -> Result<Vec<(Frame, String)>> {
-    let mut chain: Vec<(Frame, String)> = Vec::new();
-    loop {
-        let child = chain.last().map_or(frame, |(parent, _)| parent);
-        let Some(parent) = &child.parent else { return Ok(chain) };
-        chain.push((cx.frame(parent)?, child.key.clone()));
-    }
-}
-
 pub async fn point_in_tab(cx: &Context, frame: &Frame, mut point: Point, needs: Needs) -> Result<Point> {
-    for (parent, key) in ancestors(cx, frame)? {
+    for (parent, key) in cx.ancestors(frame)? {
         cx.link_children(&parent).await?;
         point =
             cx.js(&parent, PageFn::OutOfFrame, json!({ "key": key, "point": point, "still": needs.pointer })).await?;
     }
     Ok(point)
-}
-
-/// A rectangle of a frame's viewport, in the main frame's.
-pub async fn rect_in_tab(cx: &Context, frame: &Frame, mut rect: Rect) -> Result<Rect> {
-    for (parent, key) in ancestors(cx, frame)? {
-        cx.link_children(&parent).await?;
-        let FrameBox { content: ContentBox { x, y, scale }, .. } =
-            cx.js(&parent, PageFn::FrameBox, json!({ "key": key })).await?;
-        rect = Rect {
-            x: x + rect.x * scale,
-            y: y + rect.y * scale,
-            width: rect.width * scale,
-            height: rect.height * scale,
-        };
-    }
-    Ok(rect)
 }
 
 /// The browser routes input between frames by the last picture that it drew, which lags behind a scroll.

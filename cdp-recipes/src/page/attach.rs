@@ -20,7 +20,7 @@ impl Page {
         settings: Settings,
     ) -> (Self, impl Future<Output = Result<()>> + Send) {
         let (driver, ready) = CdpDriver::attach(session, memory.retained.clone(), sites.clone(), settings);
-        (Self::driven_by(driver, memory, sites), ready)
+        (Self::driven_by(driver, memory, sites, settings), ready)
     }
 }
 
@@ -34,14 +34,23 @@ impl Bidi {
         settings: Settings,
     ) -> (Page, impl Future<Output = Result<()>> + Send + use<>) {
         let (driver, ready) = self.driver(context, memory.retained.clone(), sites.clone(), settings);
-        (Page::driven_by(driver, memory, sites), ready)
+        (Page::driven_by(driver, memory, sites, settings), ready)
     }
 }
 
 impl Scripting {
     /// Like [`Page::attach`].
     pub fn attach(self, memory: Arc<Memory>, sites: Arc<dyn Sites>) -> (Page, impl Future<Output = Result<()>> + Send) {
+        self.attach_with(memory, sites, Settings::default())
+    }
+
+    pub fn attach_with(
+        self,
+        memory: Arc<Memory>,
+        sites: Arc<dyn Sites>,
+        settings: Settings,
+    ) -> (Page, impl Future<Output = Result<()>> + Send) {
         let (driver, ready) = self.driver(sites.clone());
-        (Page::driven_by(driver, memory, sites), ready)
+        (Page::driven_by(driver, memory, sites, settings), ready)
     }
 }

@@ -6,11 +6,11 @@ use std::sync::{Arc, Mutex};
 use tokio::time::Instant;
 
 use crate::base::error::{Code, Error, Result};
-use crate::base::secrets::{MASK, MIN_TYPED_SECRET, Masker};
+use crate::base::secrets::Masker;
 use crate::driver::capability::DriverKind;
 use crate::driver::clipboard::Clip;
 use crate::driver::events::{Dialog, Frame, Popup};
-use crate::driver::settings::Sites;
+use crate::driver::settings::{Settings, Sites};
 use crate::driver::state::{TabState, check_frame};
 use crate::driver::traffic::exchange::Exchange;
 use crate::driver::traits::Driver;
@@ -22,6 +22,7 @@ pub struct Page {
     pub(super) driver: Box<dyn Driver>,
     pub(crate) memory: Arc<Memory>,
     pub(crate) sites: Arc<dyn Sites>,
+    pub(super) is_agents: bool,
     /// No call has taken the memory over yet.
     pub(crate) is_new: AtomicBool,
     pub(crate) clips: Mutex<Vec<crate::page::attached::Shared>>,
@@ -38,16 +39,20 @@ impl Page {
 
     /// A page may repeat a password or a card's number in its complaint about it.
     pub(crate) fn without_typed_secrets(&self, text: &str) -> String {
-        let traffic = self.memory.traffic();
-        let typed = traffic.typed_secrets.iter().filter(|typed| typed.len() >= MIN_TYPED_SECRET);
-        typed.fold(text.to_owned(), |text, secret| text.replace(secret, MASK))
+        self.memory.traffic().secrets().mask(text)
     }
 
-    pub(crate) fn driven_by(driver: impl Driver + 'static, memory: Arc<Memory>, sites: Arc<dyn Sites>) -> Self {
+    pub(crate) fn driven_by(
+        driver: impl Driver + 'static,
+        memory: Arc<Memory>,
+        sites: Arc<dyn Sites>,
+        settings: Settings,
+    ) -> Self {
         Self {
             driver: Box::new(driver),
             memory,
             sites,
+            is_agents: settings.is_agents,
             is_new: true.into(),
             posted_mark: Mutex::default(),
             clips: Mutex::default(),
@@ -73,9 +78,9 @@ impl Page {
         self.look(|state| state.ended.clone())
     }
 
-    /// Whether a dialog is open, or a started recording or a mock would end with the debugger.
+    /// Whether a dialog is open, or a question, a started recording or a mock would end with the debugger.
     pub fn needs_debugger(&self) -> bool {
-        self.look(|state| state.dialog.is_some()) || self.memory.traffic().needs_debugger()
+        self.look(|state| state.dialog.is_some() || state.holds.is_asking()) || self.memory.traffic().needs_debugger()
     }
 
     /// Whether the top document may be read.

@@ -21,6 +21,7 @@ const RENEW_AFTER: Duration = Duration::from_secs(1);
 impl Context {
     /// Comes before input to the frame, or code in it. The frames around it may answer too.
     pub(crate) async fn prepare_for_input(&self, frame: &Frame) -> Result<()> {
+        self.before_acting(frame, None).await?;
         let is_fresh = |(document, at): &(String, Instant)| *document == frame.document && at.elapsed() < RENEW_AFTER;
         if self.prepared.lock().unwrap().as_ref().is_some_and(is_fresh) {
             return Ok(());

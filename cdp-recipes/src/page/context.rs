@@ -2,6 +2,7 @@
 //!
 //! The modules beside this one add frames, page scripts, input and settling to it.
 
+use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -29,6 +30,14 @@ pub(crate) struct Start {
     pub dropped_popups: u64,
 }
 
+/// Text that no person could see.
+#[derive(Default)]
+pub(super) struct Unseen {
+    pub is_wanted: bool,
+    /// By document.
+    pub chars: HashMap<String, u64>,
+}
+
 pub struct Context {
     pub(super) page: Arc<Page>,
     pub(super) terms: Terms,
@@ -39,6 +48,9 @@ pub struct Context {
     /// The page has put off a part of its answer to that.
     pub(super) has_timers: AtomicBool,
     pub(super) has_pressed: AtomicBool,
+    /// It has seen to it that the tab's writes are held.
+    pub(super) has_acted: AtomicBool,
+    pub(super) unseen: Mutex<Unseen>,
     /// The document that was last made ready for input, and when.
     pub(super) prepared: Mutex<Option<(String, Instant)>>,
     pub(super) refused: Mutex<Option<Approval>>,
@@ -71,6 +83,8 @@ impl Context {
             input_frame,
             has_timers,
             has_pressed,
+            has_acted: false.into(),
+            unseen: Mutex::default(),
             prepared,
             refused,
             if_late,

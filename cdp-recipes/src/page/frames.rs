@@ -134,6 +134,32 @@ impl Context {
 }
 
 impl Context {
+    /// Each frame on the way out, with the key of the child that was left.
+    pub(crate) fn ancestors(&self, frame: &Frame) -> Result<Vec<(Frame, String)>> {
+        let mut chain: Vec<(Frame, String)> = Vec::new();
+        loop {
+            let child = chain.last().map_or(frame, |(parent, _)| parent);
+            let Some(parent) = &child.parent else { return Ok(chain) };
+            chain.push((self.frame(parent)?, child.key.clone()));
+        }
+    }
+
+    /// A rectangle of a frame's viewport, in the main frame's.
+    pub(crate) async fn rect_in_tab(&self, frame: &Frame, mut rect: Rect) -> Result<Rect> {
+        for (parent, key) in self.ancestors(frame)? {
+            self.link_children(&parent).await?;
+            let FrameBox { content: ContentBox { x, y, scale }, .. } =
+                self.js(&parent, PageFn::FrameBox, json!({ "key": key })).await?;
+            rect = Rect {
+                x: x + rect.x * scale,
+                y: y + rect.y * scale,
+                width: rect.width * scale,
+                height: rect.height * scale,
+            };
+        }
+        Ok(rect)
+    }
+
     /// The frame that lies at a point of the tab, and that point in it. One that is out of reach refuses.
     pub(crate) async fn frame_at(&self, mut point: Point) -> Result<(Frame, Point)> {
         let mut frame = self.main_frame();

@@ -31,6 +31,7 @@ functions! {
     BaseAddress "baseAddress"
     Blocker "blocker"
     Box "box"
+    BoxesOfSecrets "boxesOfSecrets"
     BringIntoView "bringIntoView"
     CatchPopups "catchPopups"
     CheckFileInput "checkFileInput"
@@ -38,6 +39,7 @@ functions! {
     DescribeField "describeField"
     DropPoint "dropPoint"
     EndFetch "endFetch"
+    Entrust "entrust"
     Epoch "epoch"
     FindLists "findLists"
     FindOption "findOption"
@@ -55,9 +57,12 @@ functions! {
     InputSoFar "inputSoFar"
     Inspect "inspect"
     IntoFrame "intoFrame"
+    IsLoaded "isLoaded"
+    HasServiceWorker "hasServiceWorker"
     IsMac "isMac"
     IsSwitchedOff "isSwitchedOff"
     JudgeDrag "judgeDrag"
+    KeepSecret "keepSecret"
     LeaveField "leaveField"
     LeaveFocusedField "leaveFocusedField"
     Links "links"
@@ -94,6 +99,7 @@ functions! {
     SelectText "selectText"
     SelectedNative "selectedNative"
     Settle "settle"
+    ShowsAddress "showsAddress"
     ShowsChoice "showsChoice"
     SpotBeside "spotBeside"
     StagePart "stagePart"
@@ -103,6 +109,7 @@ functions! {
     Storage "storage"
     StrayFrames "strayFrames"
     Submitter "submitter"
+    Surroundings "surroundings"
     TextOfHtml "textOfHtml"
     TextsShown "textsShown"
     Title "title"
@@ -116,6 +123,14 @@ functions! {
     Walk "walk"
     WalkIfQuick "walkIfQuick"
     WaysToClose "waysToClose"
+}
+
+impl PageFn {
+    /// Its result is a page's text, on its way to a reply, a file or the person.
+    pub fn quotes_page(self) -> bool {
+        use PageFn::*;
+        matches!(self, Walk | WalkIfQuick | Read | ReadRecords | TextsShown | Links | Surroundings)
+    }
 }
 
 #[cfg(test)]

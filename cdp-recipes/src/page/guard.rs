@@ -44,6 +44,7 @@ impl Context {
             Input::Click { at, .. } => self.check_press(&at.element.frame, Some(&at.target)).await?,
             Input::Keys(strokes) => self.check_keys(frame, strokes).await?,
             Input::DragStart { from, to } | Input::ScriptedDrag { from, to } => self.check_drag(from, to).await?,
+            Input::Tool { .. } | Input::Code(..) => self.permit_code(frame).await?,
             // Named one by one, so that a new kind of input does not compile until it has been judged here.
             Input::Hover(_)
             | Input::DragMove(_)
@@ -55,12 +56,35 @@ impl Context {
             | Input::SetValue(..)
             | Input::Files { .. }
             | Input::Form(_)
-            | Input::DialogAnswer { .. }
-            | Input::Tool { .. }
-            | Input::Code(..)
-            | Input::Request { .. } => {}
+            | Input::DialogAnswer { .. } => {}
+            // It is no input to the page, and `Fetcher` has asked about it if it is a write.
+            Input::Request { .. } => return Ok(Permit { frame, input }),
         }
+        self.note_target(frame, input).await;
+        self.before_acting(frame, None).await?;
         Ok(Permit { frame, input })
+    }
+
+    /// A dialog's answer, and the rest of a drag or of a text, belong to the input before.
+    async fn note_target(&self, frame: &Frame, input: Input<'_>) {
+        match input {
+            Input::Click { at, .. }
+            | Input::Hover(at)
+            | Input::DragStart { from: at, .. }
+            | Input::ScriptedDrag { from: at, .. } => {
+                self.note_scene(&at.element.frame, at.target.handle.or(Some(at.element.handle))).await
+            }
+            Input::Choose(handle, _) | Input::SetValue(handle, _) => self.note_scene(frame, Some(handle)).await,
+            Input::Files { to, .. } => self.note_scene(frame, to).await,
+            Input::Keys(strokes) if pressing(strokes).is_some_and(|keys| keys["enter"] == true) => {
+                self.note_scene(frame, None).await
+            }
+            Input::Keys(_) | Input::Text(_) | Input::Typed(_) | Input::Paste { .. } if !self.has_sent_input() => {
+                self.note_scene(frame, None).await
+            }
+            Input::Code(..) | Input::Tool { .. } => self.update_state(|state| state.holds.scene = None),
+            _ => {}
+        }
     }
 
     /// Passes where the guard allows the press, or the person has approved that very element. A recipe asks this
@@ -75,6 +99,9 @@ impl Context {
         }
         self.js_do(frame, PageFn::StopWatchingInput, Value::Null).await?;
         *self.refused.lock().unwrap() = Some(element);
+        if self.terms.guard.asks() {
+            self.keep_scene(frame, target.handle).await;
+        }
         Err(refusal)
     }
 

@@ -2,6 +2,7 @@
 //! snapshots and recordings must still be there at its next call.
 
 use std::collections::HashMap;
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use crate::driver::capability::DriverKind;
@@ -22,6 +23,8 @@ pub struct Memory {
     pub(crate) driver: Mutex<Option<DriverKind>>,
     /// Where the history begins, for a driver that cannot take the blank page out of it.
     pub(crate) first_entry: Mutex<Option<String>>,
+    /// Mocks or a raw client may have put code into any of its documents.
+    pub(crate) has_had_raw_access: AtomicBool,
     pub(crate) resume: Mutex<Option<Resume>>,
     pub(crate) frame_numbers: Mutex<(u32, HashMap<String, u32>)>,
 }
@@ -41,6 +44,11 @@ impl Memory {
     /// Drops every mock but this reader's.
     pub fn keep_mocks_of(&self, reader: Option<&str>) {
         self.traffic().mocks.retain(|owner| Some(owner) == reader);
+    }
+
+    /// Whether a granted page in this tab has requested exactly this address, as far as that was recorded.
+    pub fn has_requested(&self, url: &str) -> bool {
+        self.traffic().log.exchanges().iter().any(|exchange| exchange.request.url == url)
     }
 
     pub(crate) fn traffic(&self) -> MutexGuard<'_, Traffic> {

@@ -10,7 +10,7 @@ use crate::base::error::{Code, Result};
 use crate::base::json::{decode, mend_surrogates};
 use crate::driver::events::{Chooser, Frame};
 use crate::driver::traits::{Hidden, World};
-use crate::page::context::Context;
+use crate::page::context::{Context, Unseen};
 use crate::page::functions::PageFn;
 
 /// How the page script turned a call down.
@@ -22,8 +22,31 @@ struct Refusal {
 }
 
 impl Context {
-    pub async fn js<T: DeserializeOwned>(&self, frame: &Frame, function: PageFn, args: Value) -> Result<T> {
-        decode(&self.call_script(frame, function.name(), args).await??)
+    pub async fn js<T: DeserializeOwned>(&self, frame: &Frame, function: PageFn, mut args: Value) -> Result<T> {
+        if !function.quotes_page() {
+            return decode(&self.call_script(frame, function.name(), args).await??);
+        }
+        args["includeHidden"] = self.unseen.lock().unwrap().is_wanted.into();
+        let told = self.call_script(frame, function.name(), args).await??;
+        let (chars, json) = told.split_once(' ').unwrap_or_default();
+        let chars = chars.parse().unwrap_or_default();
+        {
+            // A page may be looked at several times for one reply, but each of `extract`'s looks reads other rows.
+            let counts = &mut self.unseen.lock().unwrap().chars;
+            let count = counts.entry(frame.document.clone()).or_default();
+            *count = if matches!(function, PageFn::ReadRecords) { *count + chars } else { chars };
+        }
+        decode(&self.without_named_secrets(json))
+    }
+
+    /// Whether what is read from now on keeps the text that no person could see.
+    pub fn include_hidden(&self, is_wanted: bool) {
+        *self.unseen.lock().unwrap() = Unseen { is_wanted, ..Unseen::default() };
+    }
+
+    /// How much of that has been left out since.
+    pub fn hidden_chars(&self) -> u64 {
+        self.unseen.lock().unwrap().chars.values().sum()
     }
 
     /// Runs a page function for its effect.
@@ -57,6 +80,8 @@ impl Context {
     pub async fn evaluate_condition(&self, code: &str) -> Result<Value> {
         let main = self.main_frame();
         self.check(&main)?;
+        self.permit_code(&main).await?;
+        self.before_acting(&main, None).await?;
         self.unless_blocked(self.driver().evaluate(&main, code, World::Main)).await
     }
 

@@ -11,7 +11,9 @@ use tokio::time::{Instant, sleep, timeout_at};
 use crate::base::error::{Code, Result};
 use crate::base::json::{is_false, is_zero};
 use crate::driver::events::{Dialog, Download, Frame};
+use crate::driver::outcome::Request;
 use crate::driver::state::TabState;
+use crate::driver::writes::{BlockedWrite, Fate};
 use crate::page::context::Context;
 use crate::page::functions::PageFn;
 use crate::page::refs::Handle;
@@ -19,7 +21,7 @@ use crate::page::refs::Handle;
 /// Answers may set off more requests. A page that polls would never end that.
 const MAX_ROUNDS: usize = 3;
 /// Left of the deadline, so that a slow page gives `unsettled` and not `timeout`.
-const REPLY_MARGIN: Duration = Duration::from_millis(250);
+pub(super) const REPLY_MARGIN: Duration = Duration::from_millis(250);
 
 /// Which trusted events the frame saw.
 #[derive(Deserialize)]
@@ -103,6 +105,9 @@ pub struct Followed {
     /// How many of those were other than GET, HEAD and OPTIONS.
     #[serde(skip_serializing_if = "is_zero")]
     pub(crate) sent_requests: u64,
+    /// Writes that the site's level has kept from leaving: during the call, or late for an earlier one.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) blocked_writes: Vec<BlockedWrite>,
     /// The page asked to print. No dialog was shown; `pdf` saves the page.
     #[serde(skip_serializing_if = "is_false")]
     pub print_requested: bool,
@@ -124,7 +129,7 @@ pub struct Followed {
 impl Followed {
     /// Whether anything happened that a snapshot does not show.
     pub(crate) fn tells_of_more(&self) -> bool {
-        !(self.messages.is_empty() && self.failed_requests.is_empty() && self.downloads.is_empty())
+        self.messages.len() + self.failed_requests.len() + self.downloads.len() + self.blocked_writes.len() > 0
             || self.print_requested
             || self.navigated
             || self.has_asked_for_tabs
@@ -206,10 +211,17 @@ impl Context {
         }
     }
 
+    /// Whether a write that this call has caused waits for the person.
+    pub(super) fn awaits_person(&self, state: &TabState) -> bool {
+        state.holds.unsent_since(self.start.at).any(|hold| hold.shown.state == Fate::Waiting)
+    }
+
     /// Waits for the loads and requests that began during this call, each for as long as it deserves.
     pub(crate) async fn finish_work(&self) {
         let mut changes = self.driver().state().subscribe();
         loop {
+            let _ =
+                timeout_at(self.deadline() - REPLY_MARGIN, self.page.until(|state| !self.awaits_person(state))).await;
             let until = {
                 let state = changes.borrow_and_update();
                 let ours = state.work.values().filter(|work| work.began >= self.start.at);
@@ -235,6 +247,9 @@ impl Context {
     /// Without what takes a look at the page.
     pub fn followed(&self) -> Followed {
         self.page.look(|state| {
+            let is_held =
+                |request: &Request| state.holds.unsent_since(self.start.at).any(|hold| hold.shown.url == request.url);
+            let has_left = |request: &&Request| request.writes() && !is_held(request);
             let dialog = self.page.dialog(state);
             let windows_opened = state.windows_opened - self.start.windows_opened;
             Followed {
@@ -252,7 +267,8 @@ impl Context {
                 untrusted_reason: self.untrusted_because().map(str::to_owned),
                 messages: Vec::new(),
                 failed_requests: Vec::new(),
-                sent_requests: state.outcome.requests_since(self.start.at).filter(|each| each.writes()).count() as u64,
+                blocked_writes: Vec::new(),
+                sent_requests: state.outcome.requests_since(self.start.at).filter(has_left).count() as u64,
                 print_requested: state.outcome.printed.is_some_and(|asked| asked >= self.start.at),
                 has_asked_for_tabs: windows_opened > 0 || state.outcome.asked_for_tab >= Some(self.start.at),
                 changes: None,

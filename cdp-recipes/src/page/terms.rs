@@ -24,6 +24,9 @@ pub struct Pressable {
     /// Its text, value, `aria-label` and accessible name.
     #[serde(skip_serializing)]
     pub labels: Vec<String>,
+    /// Its `title`, and what its icon is called.
+    #[serde(skip_serializing)]
+    pub hints: Vec<String>,
     #[serde(skip_serializing)]
     #[schemars(skip)]
     pub(crate) handle: Option<crate::page::refs::Handle>,
@@ -34,13 +37,18 @@ pub trait Guard: Send + Sync {
     fn is_destructive(&self, target: &Pressable) -> bool;
     fn permit(&self, target: &Pressable) -> Result<()>;
 
+    /// Whether the person is asked about what it refuses. See [`crate::Call::scene`].
+    fn asks(&self) -> bool {
+        false
+    }
+
     /// Whether a snapshot should warn that a plain press would be refused.
     fn needs_force(&self, target: &Pressable) -> bool {
         self.is_destructive(target)
     }
 }
 
-/// Stands for one element in one document, which the guard has refused. See [`crate::Call::refused`].
+/// Stands for what was refused: one element in one document, or full access to one site. See [`crate::Call::refused`].
 #[derive(Clone, PartialEq)]
 pub struct Approval(pub(super) String);
 

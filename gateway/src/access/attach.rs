@@ -1,16 +1,15 @@
 //! Gives a tab its driver, and lets go of it when the agent idles.
 
-use std::sync::{Arc, Weak};
+use std::sync::Arc;
 use std::time::Duration;
 
-use cdp_recipes::{Capability, Code, Error, Page, Result, Settings, Sites};
+use cdp_recipes::{Capability, Code, Error, Level, Page, Result, Settings};
 use futures::future::BoxFuture;
 use tokio::time::{Instant, sleep_until, timeout};
 
 use crate::access::grant::Access;
+use crate::access::sites::TabSites;
 use crate::base::cleanup::Cleanup;
-use crate::policy::address;
-use crate::state::browsers::browser::Browser;
 use crate::state::browsers::link::{Driven, Driving, Listing};
 use crate::state::tabs::chosen::Chosen;
 use crate::state::tabs::tab::AttachedPage;
@@ -18,36 +17,6 @@ use crate::state::tabs::tab::AttachedPage;
 /// An animated page costs a third of a core while awake, and waking takes two frames.
 const REST_AFTER: Duration = Duration::from_secs(3);
 const FIRST_ANSWER: Duration = Duration::from_millis(4200);
-
-struct TabSites {
-    browser: Weak<Browser>,
-    opened_by_agent: bool,
-}
-
-impl TabSites {
-    fn browser(&self) -> Result<Arc<Browser>> {
-        self.browser.upgrade().ok_or_else(|| Code::BrowserNotConnected.error("The link to the browser was lost."))
-    }
-}
-
-impl Sites for TabSites {
-    fn check(&self, url: &str) -> Result<()> {
-        let browser = self.browser()?;
-        if url == "about:blank" && self.opened_by_agent { Ok(()) } else { browser.check(url) }
-    }
-
-    fn outline(&self, url: &str) -> String {
-        address::outline(url)
-    }
-
-    fn check_cookies(&self) -> Result<()> {
-        self.browser()?.check_cookies()
-    }
-
-    fn is_private<'a>(&'a self, url: &'a url::Url) -> BoxFuture<'a, bool> {
-        Box::pin(address::is_private(url))
-    }
-}
 
 /// By the link's own driver, or else by the extension's scripting.
 async fn drive(Chosen { tab, browser, .. }: &Chosen, driving: Driving) -> Result<Page> {
@@ -82,6 +51,10 @@ async fn drive(Chosen { tab, browser, .. }: &Chosen, driving: Driving) -> Result
 
 async fn once_ready((page, ready): Driven) -> Result<Page> {
     let silent = |_| Code::TabUnresponsive.error("The page does not answer. It may be busy, or showing a dialog.");
+    let ready = async {
+        ready.await?;
+        page.follow_levels().await
+    };
     let Err(error) = timeout(FIRST_ANSWER, ready).await.map_err(silent).flatten() else { return Ok(page) };
     let error = page.ended().unwrap_or(error);
     page.detach().await;
@@ -138,7 +111,7 @@ impl Access {
     }
 
     async fn attach(self: &Arc<Self>, chosen: &Chosen) -> Result<Arc<Page>> {
-        let Chosen { tab, browser, .. } = chosen;
+        let tab = &chosen.tab;
         tab.detach().await;
         tab.memory.keep_mocks_of(tab.owner().as_deref());
         let listing = self.enter(chosen).await?;
@@ -155,8 +128,8 @@ impl Access {
         }
         let mut settings = Settings::default();
         (settings.quiet_exit, settings.screencast) = (tab.opener().is_some(), self.gateway.config.screencast);
-        settings.record = tab.opener().is_some();
-        let sites = Arc::new(TabSites { browser: Arc::downgrade(browser), opened_by_agent: tab.opener().is_some() });
+        (settings.record, settings.is_agents) = (tab.opener().is_some(), tab.opener().is_some());
+        let sites = Arc::new(TabSites::of(&self.gateway, chosen));
         let driving = Driving { memory: tab.memory.clone(), sites, settings };
         loop {
             let (access, driven, kept, driving) = (self.again(), chosen.clone(), chosen.clone(), driving.clone());
@@ -190,7 +163,11 @@ impl Access {
                 }
                 self.open_popups(&chosen, &page, Instant::now()).await;
                 chosen.tab.memory.keep_mocks_of(chosen.tab.owner().as_deref());
-                let is_needed = page.needs_debugger() || chosen.tab.is_held();
+                // Once the debugger has left, the page can send nothing, not even what a rule lets pass.
+                let is_holding = page.holds_writes() && page.level() < Level::Full;
+                let is_needed = page.needs_debugger()
+                    || chosen.tab.is_held()
+                    || (is_holding && last_call.elapsed() < self.gateway.config.claim_time());
                 let is_stopped = self.gateway.switch.check().is_err() && chosen.tab.mark().is_none();
                 if page.ended().is_some() || is_stopped || (last_call.elapsed() >= detach_after && !is_needed) {
                     return chosen.tab.detach().await;

@@ -34,7 +34,11 @@ impl Access {
 
     /// It runs beside the tab's other calls, and its presses are not guarded.
     pub async fn raw_call(self: &Arc<Self>, chosen: &Chosen) -> Result<Call> {
-        Ok(self.raw_page(chosen).await?.begin(self.terms(self.deadline, UNGUARDED)))
+        Ok(self.unguarded_call(&self.raw_page(chosen).await?))
+    }
+
+    pub(super) fn unguarded_call(&self, page: &Arc<Page>) -> Call {
+        page.begin(self.terms(self.deadline, UNGUARDED))
     }
 
     /// Gives a tab that has just been opened its first page.
@@ -47,7 +51,7 @@ impl Access {
         Done: Future<Output = Result<T>>,
     {
         let _turn = chosen.tab.turn(self.deadline).await?;
-        let call = Arc::new(self.page(chosen).await?.begin(self.terms(self.deadline, UNGUARDED)));
+        let call = Arc::new(self.unguarded_call(&self.page(chosen).await?));
         let outcome = call.bounded(load(call.clone())).await;
         self.mark_as_worked_in(&chosen.tab, &call, Activity::Reads);
         outcome

@@ -7,6 +7,7 @@ use cdp_recipes::{Error, Progress, Result};
 use serde_json::Value;
 use tokio::time::Instant;
 
+use crate::access::revoke::Reached;
 use crate::policy::address;
 use crate::state::agents::Caller;
 use crate::state::browsers::browser::Browser;
@@ -50,6 +51,8 @@ pub struct Access {
     /// Tabs with a higher id were first seen during this call.
     pub(super) last_tab_id: u64,
     pub(super) touched: Mutex<Touched>,
+    /// The granted sites that it has been on, with those of the calls that it is a step of.
+    pub sites: Reached,
 }
 
 /// Where a call worked, for the reply and the audit log.
@@ -77,6 +80,7 @@ impl Access {
             waits_out_hangs: false,
             last_tab_id: gateway.tabs.last_id(),
             touched: Mutex::default(),
+            sites: Reached::default(),
         };
         change(&mut access);
         Arc::new(access)
@@ -116,6 +120,9 @@ impl Access {
         let site = Some(address::outline(url)).filter(|site| !site.is_empty());
         *self.touched.lock().unwrap() =
             Touched { tab: Some(chosen.clone()), site: site.or_else(|| Some(url.to_owned())) };
+        if grant.is_ok() && self.reach != Reach::AnyTab {
+            self.sites.note(&chosen.browser, url);
+        }
         let steers = self.reach == Reach::OwnTab && chosen.tab.belongs_to(self.agent());
         if !steers && self.reach != Reach::AnyTab {
             grant.map_err(|refusal| offered(&chosen.browser, refusal))?;
@@ -132,8 +139,9 @@ impl Access {
     }
 
     /// Refuses an address that is not granted, and offers its site to the person.
-    pub fn permit_address(&self, browser: &Browser, url: &str) -> Result<()> {
+    pub fn permit_address(&self, browser: &Arc<Browser>, url: &str) -> Result<()> {
         self.note_site(url);
+        self.sites.note(browser, url);
         if url == "about:blank" { Ok(()) } else { browser.check(url).map_err(|refusal| offered(browser, refusal)) }
     }
 }

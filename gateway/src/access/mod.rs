@@ -12,5 +12,7 @@ pub mod marks;
 pub mod paths;
 pub mod popups;
 pub mod raw_cdp;
+pub mod revoke;
+pub mod sites;
 pub mod stop;
 pub mod tabs;

@@ -1,5 +1,6 @@
 //! Actions that give a page input.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use cdp_recipes::{Capability, Result};
@@ -9,9 +10,9 @@ use serde_json::Value;
 
 use crate::access::grant::Reach;
 use crate::base::json::plain;
-use crate::pipeline::declaration::Action;
+use crate::pipeline::declaration::{Action, Nothing};
 use crate::pipeline::facts::Facts;
-use crate::pipeline::text::when;
+use crate::pipeline::text::{each, when};
 use crate::pipeline::work::Work;
 
 pub fn actions() -> Vec<Action> {
@@ -27,7 +28,7 @@ pub fn actions() -> Vec<Action> {
                 r#"{"fields":[{"ref":"e2","value":"Ada"},{"text":"Terms","value":"true"}]}"#,
             )
             .positional(&["element", "value"])
-            .listed(&["ref", "selector", "text", "value", "fields", "submit", "force", "tabId"])
+            .listed(&["ref", "selector", "text", "value", "secret", "fields", "submit", "force", "tabId"])
             .text(|data| read_back_text("filled", data)),
         Action::recipe("type", Facts::PRESSES.repeatable(), |call, input| async move { call.type_text(input).await })
             .says(
@@ -95,6 +96,12 @@ pub fn actions() -> Vec<Action> {
             )
             .positional(&["value"])
             .text(|data| data.get("value").map_or("set".into(), Value::to_string)),
+        Action::new("secrets", Facts { quotes: false, ..Facts::READS }, secrets)
+            .says("List the names of the person's secrets for this site. `fill` and `type` take one as `secret`.", "{}")
+            .text(|data| {
+                let told = each(&data["secrets"], |secret| plain(&secret["name"]) + &when(&secret["totp"], " (one-time code)"));
+                if told.is_empty() { "(none for this site)".into() } else { told }
+            }),
         Action::recipe("eval", Facts::WRITES.quoting(), |call, input| async move { call.eval(input).await })
             .says("Run JavaScript in the page, once, and give its result.", r#"{"code":"document.title"}"#)
             .positional(&["code"])
@@ -122,6 +129,26 @@ async fn clipboard(work: Arc<Work>, input: Clipboard) -> Result<Clipboard> {
         Some(text) => own.set_text(text).map(|()| Clipboard { value: None }),
         None => Ok(Clipboard { value: Some(own.text()) }),
     }
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Secrets {
+    secrets: Vec<Secret>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Secret {
+    name: String,
+    /// What is entered is the current one-time code.
+    totp: bool,
+}
+
+/// A sign-in form often lies in a frame of another site.
+async fn secrets(work: Arc<Work>, _: Nothing) -> Result<Secrets> {
+    let chosen = work.choose().await?;
+    let sites = work.raw_page(&chosen).await?.sites().into_iter().filter(|site| chosen.check(site).is_ok());
+    let names: BTreeMap<_, _> = sites.flat_map(|site| work.gateway.vault.names_for(&site)).collect();
+    Ok(Secrets { secrets: names.into_iter().map(|(name, totp)| Secret { name, totp }).collect() })
 }
 
 fn drag_text(data: &Value) -> String {

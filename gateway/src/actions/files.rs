@@ -110,6 +110,7 @@ where
     Done: Future<Output = Result<T>> + Send,
 {
     let chosen = work.choose().await?;
+    work.sites.note(&chosen.browser, &source.url);
     match work.on_page(&chosen, |call| recipe(call, source.clone())).await {
         Err(error) if error.code == Code::DownloadFailed && error.details().contains_key("page") => {
             let mut source = source.clone();
@@ -133,6 +134,7 @@ where
     let browser = work.own_browser(Some(&source.url)).await?;
     work.check_can_fetch(&browser)?;
     work.note_site(&source.url);
+    work.sites.note(&browser, &source.url);
     let fetch = |call| recipe(call, source.clone());
     let mut fetched = work.in_blank_tab(&browser, |blank| async move { work.on_page(&blank, fetch).await }).await?;
     fetched["browser"] = browser.name.clone().into();

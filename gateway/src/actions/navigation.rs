@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use cdp_recipes::options::{Snapshot, Wait};
+use cdp_recipes::options::Snapshot;
 use cdp_recipes::replies::Navigated;
 use cdp_recipes::{Call, Code, Error, Result};
 use schemars::JsonSchema;
@@ -272,9 +272,7 @@ async fn refresh(work: Arc<Work>, _: Nothing) -> Result<Value> {
             }
             work.await_load(&chosen).await?;
             let loaded = |call: Arc<Call>| async move {
-                let mut complete = Wait::default();
-                complete.js = Some("document.readyState === 'complete'".into());
-                call.wait(complete).await?;
+                call.await_load().await?;
                 call.location().await
             };
             work.on_page(&chosen, loaded).await

@@ -9,11 +9,11 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tokio::time::{Instant, sleep, timeout};
 
+use crate::access::ask::PERSON_WAIT;
 use crate::access::grant::Reach;
 use crate::access::marks::{Activity, unmark_all};
 use crate::pipeline::declaration::{Action, Nothing};
 use crate::pipeline::facts::Facts;
-use crate::pipeline::run::PERSON_WAIT_MS;
 use crate::pipeline::work::Work;
 use crate::state::tabs::chosen::Chosen;
 
@@ -40,7 +40,7 @@ pub fn actions() -> Vec<Action> {
                 r#"{"message":"Please sign in","url":"/account"}"#,
             )
             .positional(&["message"])
-            .timeout_ms(PERSON_WAIT_MS),
+            .timeout_ms(PERSON_WAIT.as_millis() as u64),
     ]
 }
 
@@ -125,6 +125,10 @@ async fn condition(work: &Arc<Work>, chosen: &Chosen, mut until: Wait) -> Result
             Err(error) if matches!(error.code, Code::TabGone | Code::InvalidRequest | Code::EvalError) => {
                 return Err(error);
             }
+            // Its `js` may not run there.
+            Err(error) if error.details().contains_key("level") || error.code == Code::SecretNotAllowed => {
+                return Err(error);
+            }
             _ => sleep(LOOK_FOR).await,
         }
     }
@@ -134,10 +138,11 @@ async fn handoff(work: Arc<Work>, input: Handoff) -> Result<HandedBack> {
     if input.message.chars().count() > MAX_MESSAGE {
         return Err(Code::InvalidRequest.error(format!("`message` has at most {MAX_MESSAGE} characters.")));
     }
-    let (began, (chosen, _)) = (Instant::now(), work.tab().await?);
+    let (began, (chosen, listing)) = (Instant::now(), work.tab().await?);
+    let question = work.question(&chosen, "handoff", &listing.url, &input.message);
     let ended = tokio::select! {
         biased;
-        answer = work.ask_the_person(&chosen, "handoff", &input.message) => match answer? {
+        answer = work.ask_the_person(&chosen, question) => match answer? {
             Some(true) => "person",
             Some(false) => {
                 return Err(Code::Declined.error("The person will not do that.").with("ended", "declined"));

@@ -6,7 +6,7 @@ use std::time::Duration;
 use cdp_recipes::{Code, Result};
 use serde::Deserialize;
 
-use crate::base::home::Home;
+use crate::base::home::{Home, write_whole};
 
 const FILE: &str = "config.toml";
 
@@ -15,6 +15,7 @@ const FILE: &str = "config.toml";
 pub struct Config {
     pub port: u16,
     pub risk: Risk,
+    pub fetch: Fetch,
     pub driver: Driver,
     pub search_url: String,
     pub screencast: bool,
@@ -46,6 +47,7 @@ impl Default for Config {
         Self {
             port: 18777,
             risk: Risk::Force,
+            fetch: Fetch::Any,
             driver: Driver::Auto,
             search_url: "https://duckduckgo.com/?q=%s".into(),
             screencast: true,
@@ -66,6 +68,15 @@ impl Config {
 
     pub fn detach_after(&self) -> Duration {
         Duration::from_millis(self.detach_after_ms.into())
+    }
+
+    /// Gives a home that has never been used the safer settings, which would break programs written without them.
+    pub fn write_for_new_home(home: &Home) -> Result<()> {
+        if [FILE, crate::base::secret::TOKEN].iter().any(|name| home.path(name).exists()) {
+            return Ok(());
+        }
+        home.create()?;
+        write_whole(&home.path(FILE), b"risk = \"strict\"\nfetch = \"seen\"\n")
     }
 
     pub fn load(home: &Home) -> Result<Self> {
@@ -93,6 +104,16 @@ pub fn port_from_env() -> Result<Option<u16>> {
 #[serde(rename_all = "lowercase")]
 pub enum Risk {
     Force,
+    Strict,
     Ask,
     Off,
+}
+
+/// Which addresses may be fetched from a host that is not granted.
+#[derive(Clone, Copy, Deserialize, PartialEq)]
+#[serde(rename_all = "lowercase")]
+pub enum Fetch {
+    Any,
+    /// Those that a granted page has shown or requested.
+    Seen,
 }

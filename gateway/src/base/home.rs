@@ -10,7 +10,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-/// The format of every JSON file here.
+/// The format of a JSON file here that names no other.
 const FORMAT_VERSION: u64 = 1;
 
 const SET_ASIDE: &str = ".broken";
@@ -77,12 +77,17 @@ impl Home {
 
     /// A file that cannot be read is an error, and a missing one gives the default.
     pub fn load<T: DeserializeOwned + Default>(&self, name: &str) -> Result<T> {
-        self.parse(name)?.map(Option::unwrap_or_default)
+        self.load_up_to(name, FORMAT_VERSION)
+    }
+
+    /// [`Home::load`] for a file whose format has come to this version.
+    pub fn load_up_to<T: DeserializeOwned + Default>(&self, name: &str, version: u64) -> Result<T> {
+        self.parse(name, version)?.map(Option::unwrap_or_default)
     }
 
     /// For what the gateway can do without. A file that cannot be read is renamed, so that nothing of it is lost.
     pub fn load_or_set_aside<T: DeserializeOwned>(&self, name: &str) -> Result<Found<T>> {
-        match self.parse(name)? {
+        match self.parse(name, FORMAT_VERSION)? {
             Ok(stored) => Ok(stored.map_or(Found::Missing, Found::Whole)),
             Err(error) => {
                 tracing::warn!(%error, "set aside as {name}{SET_ASIDE}");
@@ -102,12 +107,12 @@ impl Home {
     }
 
     /// The outer error is a newer release's file, which must be left alone. The inner is a broken one.
-    fn parse<T: DeserializeOwned>(&self, name: &str) -> Result<Result<Option<T>>> {
+    fn parse<T: DeserializeOwned>(&self, name: &str, version: u64) -> Result<Result<Option<T>>> {
         let broken = |cause| self.unreadable(name, cause);
         let stored = self
             .read(name)
             .and_then(|text| text.map(|text| serde_json::from_str::<Value>(&text)).transpose().map_err(broken));
-        if matches!(&stored, Ok(Some(stored)) if stored["version"].as_u64() > Some(FORMAT_VERSION)) {
+        if matches!(&stored, Ok(Some(stored)) if stored["version"].as_u64() > Some(version)) {
             return Err(self.unreadable(name, "a newer abb wrote this file").with_hint("Upgrade abb."));
         }
         Ok(stored.and_then(|stored| stored.map(serde_json::from_value).transpose().map_err(broken)))
@@ -115,7 +120,7 @@ impl Home {
 
     pub fn store(&self, name: &str, value: &impl Serialize) -> Result<()> {
         let mut stored = json!(value);
-        stored["version"] = FORMAT_VERSION.into();
+        stored["version"] = stored["version"].as_u64().unwrap_or(FORMAT_VERSION).into();
         self.create()?;
         write_whole(&self.path(name), format!("{stored:#}\n").as_bytes())
     }
@@ -135,9 +140,13 @@ pub fn private_append() -> fs::OpenOptions {
     options
 }
 
-/// UTF-8, or UTF-16 with a byte-order mark, as PowerShell saves it.
 pub fn read_text(path: &Path) -> io::Result<String> {
-    match encoding_rs::UTF_8.decode(&fs::read(path)?) {
+    decode_text(&fs::read(path)?)
+}
+
+/// UTF-8, or UTF-16 with a byte-order mark, as PowerShell saves it.
+pub fn decode_text(bytes: &[u8]) -> io::Result<String> {
+    match encoding_rs::UTF_8.decode(bytes) {
         (text, _, false) => Ok(text.into_owned()),
         _ => Err(io::Error::other("the text is not UTF-8")),
     }

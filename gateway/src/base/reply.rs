@@ -57,6 +57,7 @@ pub fn exit_code(body: &Value) -> u8 {
         (InvalidConfig, _) | (_, 400 | 404 | 413) => 2,
         (GatewayUnavailable | PortInUse | BrowserNotConnected, _) | (_, 503) => 3,
         (PermissionDenied | PermissionNotGranted | DestructiveActionBlocked | PathNotAllowed | AgentStopped, _)
+        | (WriteBlocked | SecretNotAllowed, _)
         | (_, 401 | 403) => 4,
         (Timeout | WaitTimeout, _) => 5,
         _ => 1,

@@ -52,6 +52,9 @@ impl Dispatcher {
         let details = ["options", "candidates", "delivered", "roots"].into_iter().filter(|key| body.get(key).is_some());
         told.extend(details.map(|key| format!("{key}: {}", plain(&body[key]))));
         told.push(format!("hint: {}", plain(&body["hint"])));
+        if body.get("blockedWrites").is_some() {
+            told.extend(followed(body));
+        }
         if body.get("results").is_some() {
             told.push(self.steps_text(body));
         }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use cdp_recipes::replies::Download;
-use cdp_recipes::{Call, Page, Result};
+use cdp_recipes::{Call, Code, Page, Result};
 use futures::FutureExt;
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -54,7 +54,12 @@ impl Work {
             true => tokio::join!(biased; recipe, front).0,
             false => tokio::join!(biased; front, recipe).1,
         };
-        let (side_effects, mut data) = (effects.run().await, outcome?);
+        let side_effects = effects.run().await;
+        // The rest of such a call has happened, so its failure tells what followed too.
+        let (mut data, blocked) = match outcome {
+            Err(error) if error.code == Code::WriteBlocked => (json!({}), Some(error)),
+            outcome => (outcome?, None),
+        };
         // A reply that brings its own snapshot needs no changes.
         let with_changes = self.wants_changes() && data.get("snapshot").is_none();
         let mut followed = call.followed(with_changes).await;
@@ -63,7 +68,8 @@ impl Work {
         }
         merge(&mut data, json!(followed));
         merge(&mut data, json!(side_effects));
-        Ok(data)
+        let Some(error) = blocked else { return Ok(data) };
+        Err(data.as_object().into_iter().flatten().fold(error, |error, (key, value)| error.with(key, value)))
     }
 
     /// Takes up new windows and downloads, and puts the person back at `front` if they were moved.

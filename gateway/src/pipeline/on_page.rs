@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use cdp_recipes::{Approval, Call, Capability, Code, Delivery, DriverKind, Error, Page, Result};
+use cdp_recipes::{Approval, Call, Capability, Code, Delivery, DriverKind, Error, Level, Page, Result, Scene};
 use futures::future::BoxFuture;
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -27,7 +27,7 @@ struct Earlier {
     /// It lost its driver at a point from which another can go on.
     resumes: bool,
     refused: Option<Approval>,
-    approved: Vec<Approval>,
+    scene: Option<Arc<Scene>>,
 }
 
 impl Work {
@@ -43,7 +43,8 @@ impl Work {
             let running = recipe(call);
             Box::pin(async { Ok(json!(running.await?)) })
         };
-        self.run_in_turn(chosen, &as_json).await
+        // Boxed, since the futures of all its callers would hold it, and they nest deeply.
+        Box::pin(self.run_in_turn(chosen, &as_json)).await
     }
 
     async fn run_in_turn(self: &Arc<Self>, chosen: &Chosen, recipe: &Recipe<'_>) -> Result<Value> {
@@ -69,8 +70,13 @@ impl Work {
             match error.code {
                 Code::DestructiveActionBlocked if is_untouched && self.gateway.config.risk == Risk::Ask => {
                     drop(turn);
-                    self.get_approval(chosen, error).await?;
-                    earlier.approved.extend(earlier.refused.take());
+                    let label = error.details().get("target").map(|target| plain(&target["text"])).unwrap_or_default();
+                    self.have_approved(chosen, ("approval", &label), error, &mut earlier).await?;
+                }
+                Code::PermissionDenied if is_untouched && earlier.refused.is_some() => {
+                    drop(turn);
+                    earlier.scene = None;
+                    self.have_approved(chosen, ("access", &self.wish()?), error, &mut earlier).await?;
                 }
                 Code::TabDiscarded | Code::TabUnresponsive if is_untouched && self.common.auto_activate => {
                     return self.run_while_shown(chosen, recipe).await;
@@ -92,6 +98,22 @@ impl Work {
                 _ => return Err(error),
             }
         }
+    }
+
+    async fn have_approved(
+        self: &Arc<Self>,
+        chosen: &Chosen,
+        (kind, text): (&'static str, &str),
+        refusal: Error,
+        earlier: &mut Earlier,
+    ) -> Result<()> {
+        let mut question = self.question(chosen, kind, &self.enter(chosen).await?.url, text);
+        // It may be that of a frame.
+        refusal.details().get("site").into_iter().for_each(|site| question.site = plain(site));
+        question.scene = earlier.scene.take();
+        self.get_approval(chosen, question, refusal).await?;
+        self.approved.lock().unwrap().extend(earlier.refused.take());
+        Ok(())
     }
 
     /// A ref that is stale here may be good in the tab that it came from.
@@ -126,23 +148,31 @@ impl Work {
     ) -> Result<Value> {
         let page = self.page(chosen).await?;
         self.check_driver(self.facts, page.driver_kind(), &chosen.browser)?;
-        let mut terms =
-            self.terms(self.own_deadline(), RiskGuard { risk: self.gateway.config.risk, forced: self.forced() });
-        (terms.resumes, terms.approved) = (earlier.resumes, earlier.approved.clone());
+        // There the recipe itself waits for the person, while the page waits for its answer.
+        let is_at_ask = |site: &String| self.gateway.grants.level(site) == Level::Ask;
+        let deadline =
+            if self.facts.writes && page.sites().iter().any(is_at_ask) { self.deadline } else { self.own_deadline() };
+        let mut terms = self.terms(deadline, RiskGuard { risk: self.gateway.config.risk, forced: self.forced() });
+        (terms.resumes, terms.approved) = (earlier.resumes, self.approved.lock().unwrap().clone());
         let call = Arc::new(page.begin(terms));
-        let run = call.bounded(async {
+        let run = call.bounded(Box::pin(async {
             self.note_for_playbook(&page, &call).await;
             if self.facts.acts {
                 call.expect_changes(self.wants_changes()).await;
             }
             recipe(call.clone()).await
+        }));
+        // A write that has not left explains any other failure.
+        let run = Box::pin(async {
+            let outcome = run.await;
+            if self.facts.writes { call.check_writes().await.and(outcome) } else { outcome }
         });
         let mut outcome =
             if self.facts.acts { self.run_with_effects(chosen, &page, &call, run).await } else { run.await };
         if let (Ok(data), Some(copied)) = (&mut outcome, call.copied()) {
             crate::base::json::merge(data, json!({ "copied": copied }));
         }
-        (earlier.resumes, earlier.refused) = (call.is_resumable(), call.refused());
+        (earlier.resumes, earlier.refused, earlier.scene) = (call.is_resumable(), call.refused(), call.scene());
         // Last, so that nothing of the reply waits behind it.
         self.mark_as_worked_in(&chosen.tab, &call, self.facts.activity());
         outcome
@@ -172,7 +202,9 @@ impl Work {
     /// Where the agent is recording: the page's address, and lasting names for the step's refs.
     async fn note_for_playbook(&self, page: &Page, call: &Call) {
         let Some(mut draft) = self.draft.lock().unwrap().clone().filter(|draft| draft.url.is_none()) else { return };
-        draft.url = Some(page.shown_url());
+        let mut url = page.shown_url().into();
+        self.gateway.vault.known(None).mask_json(&mut url);
+        draft.url = Some(plain(&url));
         draft.name_elements(call, !self.facts.quotes).await;
         *self.draft.lock().unwrap() = Some(draft);
     }

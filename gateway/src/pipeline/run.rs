@@ -4,11 +4,12 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
-use cdp_recipes::{Code, Result};
+use cdp_recipes::{Code, Level, Result};
 use serde_json::{Value, json};
 use tokio::time::{Instant, timeout_at};
 use tracing::Instrument;
 
+use crate::access::ask::PERSON_WAIT;
 use crate::access::grant::{Access, Reach, Touched};
 use crate::access::stop;
 use crate::base::config::Risk;
@@ -23,7 +24,6 @@ use crate::state::gateway::Gateway;
 /// Lets the part that ran out of time say what it was waiting for.
 const GRACE: Duration = Duration::from_millis(100);
 const MAX_DEPTH: usize = 8;
-pub const PERSON_WAIT_MS: u64 = 300_000;
 
 /// Runs an action and gives the body of its reply.
 pub async fn run(gateway: &Arc<Gateway>, caller: &Caller, action: &Action, request: Value) -> Value {
@@ -52,7 +52,8 @@ pub(super) async fn run_within(
     let mut about = json!({});
     let outcome = async {
         let (work, own) = admit(outer, gateway, caller, action, request)?;
-        let outcome = run_bounded(&work, action, own).await;
+        let mut outcome = run_bounded(&work, action, own).await;
+        outcome.iter_mut().for_each(|data| gateway.vault.known(None).mask_json(data));
         let Touched { tab, site } = work.touched();
         (entry.line["forced"], entry.line["site"]) = (json!(work.forced().then_some(true)), site.into());
         if let Some(chosen) = tab {
@@ -80,11 +81,15 @@ pub(super) async fn run_within(
     match outcome {
         Ok(data) if action.flat => joined(json!({ "ok": true }), data),
         Ok(data) => Value::from_iter([("ok", true.into()), ("data", joined(about, data))]),
-        Err(error) => joined(reply::failure(&error), about),
+        Err(error) => {
+            let mut body = joined(reply::failure(&error), about);
+            gateway.vault.known(None).mask_json(&mut body);
+            body
+        }
     }
 }
 
-/// Until the deadline or the person's Stop. Every failure leaves through here, and gets its step and its delivery.
+/// Until the deadline, the person's Stop, or their revoking a site that it has been on. Every failure leaves through here, and gets its step and its delivery.
 async fn run_bounded(work: &Arc<Work>, action: &Action, own: Value) -> Result<Value> {
     let (switch, stoppable) = (&work.gateway.switch, work.reach != Reach::Gateway);
     stop::pause_if_wanted(&work.gateway);
@@ -95,6 +100,7 @@ async fn run_bounded(work: &Arc<Work>, action: &Action, own: Value) -> Result<Va
         biased;
         // A write that is no input, such as a navigation, may have happened too.
         refusal = switch.until_stopped(), if stoppable => Err(refusal.with("delivered", work.writes.then_some("unknown"))),
+        refusal = work.sites.until_revoked(&work.gateway.grants) => Err(refusal.with("delivered", work.writes.then_some("unknown"))),
         outcome = timeout_at(work.deadline + GRACE, (action.run)(work.clone(), own)) => outcome.map_err(late).flatten(),
     };
     outcome.map_err(|error| work.progress.explain(error))
@@ -118,14 +124,22 @@ fn admit(
     let draft = gateway.recorder.draft(caller.agent(), (name, facts.reach.takes_a_tab()), [&own, &common]).into();
     let common: Common = validate::typed(common)?;
     let page_time = Duration::from_millis(common.timeout_ms.unwrap_or(timeout_ms));
-    // A press that may have to be approved has the person's time on top of its own.
-    let may_ask = common.timeout_ms.is_none() && facts.presses && gateway.config.risk == Risk::Ask;
-    let deadline = Instant::now() + page_time + Duration::from_millis(if may_ask { PERSON_WAIT_MS } else { 0 });
+    // What may have to be approved has the person's time on top of its own.
+    let asks_for_sites =
+        || page_time < PERSON_WAIT && gateway.grants.levels().iter().any(|(_, level)| *level == Level::Ask);
+    let may_ask =
+        common.timeout_ms.is_none() && ((facts.presses && gateway.config.risk == Risk::Ask) || asks_for_sites());
+    let deadline = Instant::now() + page_time + if may_ask { PERSON_WAIT } else { Duration::ZERO };
     let names_timeout = common.timeout_ms.is_some() || outer.is_some_and(|outer| outer.waits_out_hangs);
     let access = Access::with(gateway, caller, |access| {
         access.deadline = outer.map_or(deadline, |outer| deadline.min(outer.deadline));
         access.waits_out_hangs = names_timeout && !facts.revives && !common.auto_activate;
         (access.reach, access.writes) = (facts.reach, facts.writes);
+        access.sites = outer.map(|outer| outer.sites.clone()).unwrap_or_default();
     });
-    Ok((Arc::new(Work { access, common, name, facts, page_time, depth, draft }), own))
+    let request = if gateway.grants.levels().is_empty() { Value::Null } else { own.clone() };
+    Ok((
+        Arc::new(Work { access, common, name, facts, page_time, depth, draft, request, approved: Default::default() }),
+        own,
+    ))
 }

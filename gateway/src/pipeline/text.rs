@@ -29,6 +29,8 @@ const TOLD_ELSEWHERE: &[&str] = &[
     "failedRequests",
     "printRequested",
     "sentRequests",
+    "blockedWrites",
+    "hiddenChars",
 ];
 
 pub fn lines(parts: impl IntoIterator<Item = String>) -> String {
@@ -125,6 +127,9 @@ pub fn followed(data: &Value) -> Vec<String> {
             .map(|why| format!("(input is by script, not trusted: {why})"))
             .unwrap_or_default(),
         when(&data["focusLost"], "(the person's tab lost focus for a moment)"),
+        data.get("hiddenChars")
+            .map(|count| format!("({count} characters that no person could see were left out)"))
+            .unwrap_or_default(),
         when(&data["tabClosed"], "(the tab closed itself)"),
         when(&data["unsettled"], "(the page is still changing)"),
         when(&data["printRequested"], "(it asked to print, and no dialog was shown: `pdf` saves the page)"),
@@ -142,7 +147,10 @@ pub fn page_words(data: &Value) -> String {
         let reference = message.get("ref").map(|name| format!(" [ref={}]", plain(name)));
         format!("{}{}: {}", plain(&message["kind"]), reference.unwrap_or_default(), message["text"])
     });
-    lines([failed, messages, data["changes"].as_str().unwrap_or_default().to_owned()])
+    let blocked = each(&data["blockedWrites"], |write| {
+        format!("not sent: {} {} ({})", plain(&write["method"]), plain(&write["url"]), plain(&write["state"]))
+    });
+    lines([blocked, failed, messages, data["changes"].as_str().unwrap_or_default().to_owned()])
 }
 
 pub fn listed_text(playbooks: &Value) -> String {

@@ -5,13 +5,14 @@ use crate::access::choose::{choose, own_browser};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use cdp_recipes::Result;
+use cdp_recipes::{Approval, Code, Result};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use tokio::time::Instant;
 
 use crate::access::choose::Choice;
 use crate::access::grant::Access;
+use crate::base::json::plain;
 use crate::pipeline::facts::Facts;
 use crate::state::browsers::browser::Browser;
 use crate::state::browsers::link::Listing;
@@ -51,6 +52,10 @@ pub struct Work {
     pub(super) depth: usize,
     /// Where the agent is recording.
     pub(super) draft: Mutex<Option<Draft>>,
+    /// The action's own fields, where the person may be asked about them.
+    pub(super) request: serde_json::Value,
+    /// What they have approved for this call.
+    pub(super) approved: Mutex<Vec<Approval>>,
 }
 
 impl std::ops::Deref for Work {
@@ -69,6 +74,16 @@ impl Work {
     /// An action that acts only in order to read, as `extract` does, tells its changes only if asked.
     pub(super) fn wants_changes(&self) -> bool {
         self.common.snapshot.unwrap_or(!(self.facts.quotes && self.facts.repeatable))
+    }
+
+    /// The action and its fields, as the person is shown them. They are never cut, since the rest could be anything.
+    pub fn wish(&self) -> Result<String> {
+        const MAX_WISH: usize = 20_000;
+        let fields =
+            self.request.as_object().into_iter().flatten().map(|(name, value)| format!("\n{name}: {}", plain(value)));
+        let wish = self.name.to_owned() + &fields.collect::<String>();
+        let too_long = || Code::TooLarge.error(format!("The person is asked about at most {MAX_WISH} characters."));
+        (wish.len() <= MAX_WISH).then_some(wish).ok_or_else(too_long)
     }
 
     pub async fn choose(&self) -> Result<Chosen> {

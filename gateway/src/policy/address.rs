@@ -87,6 +87,11 @@ pub async fn is_private(url: &Url) -> bool {
     found.into_iter().flatten().flatten().any(|address| is_private_ip(address.ip()))
 }
 
+/// That of a page, a socket, or the page that made a blob.
+pub fn host(address: &str) -> Option<String> {
+    Some(Url::parse(address.strip_prefix("blob:").unwrap_or(address)).ok()?.host_str()?.to_owned())
+}
+
 /// All that is told of a site that is not granted: its host, or its scheme where it has none.
 pub fn outline(address: &str) -> String {
     match Url::parse(address.strip_prefix("blob:").unwrap_or(address)) {

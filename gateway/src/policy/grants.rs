@@ -1,18 +1,21 @@
-//! Which sites the person has granted.
+//! Which sites the person has granted, and at which level.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::RwLock;
 
-use cdp_recipes::{Code, Error, Result};
+use cdp_recipes::{Code, Error, Level, Result, Write};
 use serde::{Deserialize, Serialize};
+use tokio::sync::watch;
 use url::Url;
 
 use crate::base::home::Home;
 use crate::base::stored::{OnFailure, StoredFile};
+use crate::policy::pass::{PassRule, is_graphql_query};
 use crate::policy::pattern::{Pattern, origin_covers, origin_parts};
 use crate::policy::{address, paths};
 
 const FILE: &str = "grants.json";
+const VERSION: u64 = 2;
 
 #[derive(Clone, Default, Deserialize, Serialize)]
 #[serde(default)]
@@ -22,6 +25,11 @@ pub struct Rules {
     pub files: bool,
     /// None until the person has allowed or denied it here.
     pub cookies: Option<bool>,
+    /// These grant nothing, so they hold for the extension's grants too.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub levels: BTreeMap<Pattern, Level>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub pass: BTreeMap<Pattern, Vec<PassRule>>,
 }
 
 impl Rules {
@@ -36,6 +44,27 @@ impl Rules {
         self.allow.retain(|each| !pattern.covers(each.as_str()));
         self.deny.retain(|each| *each != pattern);
         self.deny.push(pattern);
+    }
+
+    pub fn add_pass(&mut self, site: &Pattern, rule: PassRule) {
+        self.remove_pass(site, &rule);
+        self.pass.entry(site.clone()).or_default().push(rule);
+    }
+
+    pub fn remove_pass(&mut self, site: &Pattern, rule: &PassRule) {
+        self.pass.get_mut(site).into_iter().for_each(|rules| rules.retain(|each| each != rule));
+        self.pass.retain(|_, rules| !rules.is_empty());
+    }
+
+    /// A grant that has no level of its own is `full`.
+    fn patterns(&self) -> impl Iterator<Item = (&Pattern, Level)> {
+        let plain = self.allow.iter().filter(|pattern| !self.levels.contains_key(pattern));
+        plain.map(|pattern| (pattern, Level::Full)).chain(self.levels.iter().map(|(pattern, level)| (pattern, *level)))
+    }
+
+    fn level(&self, host: &str) -> Level {
+        let covering = self.patterns().filter(|(pattern, _)| pattern.covers(host));
+        covering.max_by_key(|(pattern, _)| pattern.narrowness()).map_or(Level::Full, |(_, level)| level)
     }
 
     /// The narrowest rule that covers the host decides.
@@ -72,16 +101,18 @@ pub struct Grants {
     file: StoredFile,
     /// The gateway's own port, and debugging ports.
     closed_ports: RwLock<BTreeSet<u16>>,
+    changed: watch::Sender<()>,
 }
 
 impl Grants {
     pub fn load(home: &Home, own_port: u16) -> Result<Self> {
         Ok(Self {
             home: home.clone(),
-            rules: RwLock::new(home.load(FILE)?),
+            rules: RwLock::new(home.load_up_to(FILE, VERSION)?),
             changing: Default::default(),
             file: StoredFile::new(home, FILE, OnFailure::Keep),
             closed_ports: RwLock::new([own_port].into()),
+            changed: watch::Sender::default(),
         })
     }
 
@@ -94,8 +125,48 @@ impl Grants {
         let _one_at_a_time = self.changing.lock().await;
         let mut changed = self.rules();
         change(&mut changed);
-        self.file.save(&changed);
-        self.file.saved().await.map(|()| *self.rules.write().unwrap() = changed)
+        // A release that knows no levels must refuse the file, and not take every site for `full`.
+        let mut stored = serde_json::json!(changed);
+        stored["version"] = if changed.levels.is_empty() && changed.pass.is_empty() { 1 } else { VERSION }.into();
+        self.file.save(&stored);
+        self.file.saved().await?;
+        *self.rules.write().unwrap() = changed;
+        self.tell_changed();
+        Ok(())
+    }
+
+    /// Also for what an extension grants.
+    pub fn tell_changed(&self) {
+        self.changed.send_replace(());
+    }
+
+    pub fn changes(&self) -> watch::Receiver<()> {
+        self.changed.subscribe()
+    }
+
+    pub fn level(&self, address: &str) -> Level {
+        let rules = self.rules.read().unwrap();
+        let host = (!rules.levels.is_empty()).then(|| address::host(address)).flatten();
+        host.map_or(Level::Full, |host| rules.level(&host))
+    }
+
+    /// The narrowest pattern first. Empty where every site is at `full`.
+    pub fn levels(&self) -> Vec<(String, Level)> {
+        let rules = self.rules.read().unwrap();
+        let has_any = rules.levels.values().any(|level| *level < Level::Full);
+        let mut all: Vec<_> = rules.patterns().filter(|_| has_any).collect();
+        all.sort_by_key(|(pattern, _)| std::cmp::Reverse(pattern.narrowness()));
+        all.into_iter().map(|(pattern, level)| (pattern.as_str().into(), level)).collect()
+    }
+
+    pub fn passes(&self, site: &str, write: &Write) -> bool {
+        let Some((host, url)) = address::host(site).zip(Url::parse(&write.url).ok()) else { return false };
+        let is_named = |(site, rules): (&Pattern, &Vec<PassRule>)| {
+            site.covers(&host) && rules.iter().any(|rule| rule.names(site, &write.method, &url))
+        };
+        let is_query = |body: &String| write.method == "POST" && is_graphql_query(&url, &write.mime, body);
+        let has_rule = self.rules.read().unwrap().pass.iter().any(is_named);
+        has_rule || write.body.as_ref().is_some_and(is_query)
     }
 
     pub fn close_port(&self, port: u16) {
@@ -179,6 +250,26 @@ mod tests {
 
     proptest! {
         #![proptest_config(crate::seeded())]
+        #[test]
+        fn a_level_never_widens_a_grant(history in prop::collection::vec((0..5usize, "\\*|(\\*\\.)?([ab]\\.){0,2}test"), 1..16), host in "([ab]\\.){0,3}test") {
+            let (mut with, mut without) = (Rules::default(), Rules::default());
+            for (step, text) in history {
+                let pattern = Pattern::try_from(text).unwrap();
+                match step {
+                    0 => [&mut with, &mut without].into_iter().for_each(|rules| rules.allow(pattern.clone())),
+                    1 => [&mut with, &mut without].into_iter().for_each(|rules| rules.deny(pattern.clone())),
+                    _ => {
+                        let (level, before) = ([Level::Read, Level::Ask, Level::Full][step - 2], with.level(&host));
+                        with.levels.insert(pattern.clone(), level);
+                        prop_assert!(with.level(&host) == before || (pattern.covers(&host) && with.level(&host) == level));
+                        prop_assert!(pattern.as_str() != host || with.level(&host) == level);
+                    }
+                }
+                prop_assert_eq!(with.verdict(&host), without.verdict(&host));
+                prop_assert_eq!(without.level(&host), Level::Full);
+            }
+        }
+
         #[test]
         fn deny_always_narrows(history in prop::collection::vec((any::<bool>(), "\\*|(\\*\\.)?([ab]\\.){0,2}test"), 1..12), host in "([ab]\\.){0,3}test") {
             let mut rules = Rules::default();

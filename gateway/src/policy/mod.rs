@@ -1,4 +1,4 @@
-//! Decisions that need no browser: which sites, addresses, paths, presses and CDP methods are allowed.
+//! Decisions that need no browser: which sites, writes, addresses, paths, presses and CDP methods are allowed.
 //!
 //! Each list exists once, here, and every surface is judged by it. The names of secrets are the exception: recordings
 //! need them too, so they are in `cdp-recipes`.
@@ -6,6 +6,7 @@
 pub mod address;
 pub mod cdp_methods;
 pub mod grants;
+pub mod pass;
 pub mod paths;
 pub mod pattern;
 pub mod risk;

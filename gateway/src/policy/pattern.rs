@@ -4,7 +4,7 @@ use cdp_recipes::{Code, Error, Result};
 use serde::{Deserialize, Serialize};
 use url::{Host, Url};
 
-#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
 #[serde(try_from = "String")]
 pub struct Pattern(String);
 
@@ -51,6 +51,11 @@ impl Pattern {
             Some(domain) => host.strip_suffix(domain).is_some_and(|rest| rest.is_empty() || rest.ends_with('.')),
             None => self.0 == "*" || self.0 == host,
         }
+    }
+
+    /// False for `*`, and for all of a top-level domain.
+    pub fn names_a_site(&self) -> bool {
+        self.0 != "*" && self.0.strip_prefix("*.").is_none_or(|domain| domain.contains('.') || domain == "localhost")
     }
 
     pub fn as_str(&self) -> &str {

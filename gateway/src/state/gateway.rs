@@ -21,6 +21,7 @@ use crate::state::switch::Switch;
 use crate::state::tabs::chosen::Chosen;
 use crate::state::tabs::registry::{Tabs, gone};
 use crate::state::tickets::Tickets;
+use crate::state::vault::Vault;
 
 pub struct Gateway {
     pub home: Home,
@@ -30,6 +31,7 @@ pub struct Gateway {
     pub person: Secret,
     pub pairing: Secret,
     pub grants: Arc<Grants>,
+    pub vault: Arc<Vault>,
     pub browsers: Arc<Browsers>,
     pub tabs: Tabs,
     pub audit: Audit,
@@ -61,6 +63,7 @@ impl Gateway {
             person: Secret::of(&home, secret::PERSON)?,
             pairing: Secret::of(&home, secret::PAIRING)?,
             browsers: Arc::new(Browsers::load(&home, grants.clone())?),
+            vault: Vault::load(&home)?.into(),
             tabs: Tabs::load(&home)?,
             audit: Audit::open(&home)?,
             transfers: Transfers::default(),

@@ -12,3 +12,4 @@ pub mod questions;
 pub mod switch;
 pub mod tabs;
 pub mod tickets;
+pub mod vault;

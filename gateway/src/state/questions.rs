@@ -1,10 +1,13 @@
-//! What agents wait for the person to do: approve a click, or take a tab over for a moment.
+//! What agents wait for the person to do: approve a click, a write or code, or take a tab over for a moment.
 
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
-use cdp_recipes::{Code, Result};
+use cdp_recipes::{Code, HeldWrite, Result, Scene};
 use serde::Serialize;
 use tokio::sync::{oneshot, watch};
+
+use crate::base::secret::random_hex;
+use crate::policy::address::{host, outline};
 
 const MAX_WAITING: usize = 100;
 
@@ -13,13 +16,30 @@ const MAX_WAITING: usize = 100;
 pub struct Question {
     /// Random, so that an answer to one from before a restart fits no other.
     pub id: String,
-    /// approval or handoff.
+    /// approval (of a press), write, access (for code or the login) or handoff.
     pub kind: &'static str,
     pub agent: String,
     pub tab_id: u64,
     pub site: String,
-    /// The button's label, or the agent's message.
+    /// The button's label, the write's method and address, what the access is for, or the agent's message.
     pub text: String,
+    #[serde(flatten)]
+    pub scene: Option<Arc<Scene>>,
+    #[serde(flatten)]
+    pub write: Option<Arc<HeldWrite>>,
+}
+
+impl Question {
+    pub fn new(kind: &'static str, agent: &str, tab_id: u64, url: &str, text: &str) -> Self {
+        let (id, agent, site, text) = (random_hex(3), agent.into(), outline(url), text.into());
+        Self { id, kind, agent, tab_id, site, text, scene: None, write: None }
+    }
+
+    pub fn about_write(agent: &str, tab_id: u64, write: HeldWrite) -> Self {
+        let site = format!("https://{}", host(&write.site).unwrap_or_default());
+        let plain = Self::new("write", agent, tab_id, &site, &format!("{} {}", write.method, write.url));
+        Self { scene: write.scene.clone(), write: Some(write.into()), ..plain }
+    }
 }
 
 #[derive(Default)]
@@ -44,7 +64,7 @@ impl Questions {
         {
             let mut waiting = self.waiting.lock().unwrap();
             if waiting.len() >= MAX_WAITING {
-                return Err(Code::QueueFull.error(format!("{MAX_WAITING} calls are waiting for the person.")));
+                return Err(Code::QueueFull.error(format!("{MAX_WAITING} questions are waiting for the person.")));
             }
             waiting.push((ask, sender));
         }
@@ -59,9 +79,11 @@ impl Questions {
     }
 
     pub fn answer(&self, id: &str, yes: bool) -> Result<()> {
-        let gone =
-            || Code::NotFound.error("No agent waits for that any more.").with_hint("`abb status` lists what waits.");
         self.take(id).and_then(|waiting| waiting.send(yes).ok()).ok_or_else(gone)
+    }
+
+    pub fn get(&self, id: &str) -> Result<Question> {
+        self.list().into_iter().find(|question| question.id == id).ok_or_else(gone)
     }
 
     pub fn list(&self) -> Vec<Question> {
@@ -75,4 +97,8 @@ impl Questions {
     pub fn changes(&self) -> watch::Receiver<()> {
         self.changed.subscribe()
     }
+}
+
+fn gone() -> cdp_recipes::Error {
+    Code::NotFound.error("No agent waits for that any more.").with_hint("`abb status` lists what waits.")
 }

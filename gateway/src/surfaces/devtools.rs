@@ -73,7 +73,7 @@ pub async fn admit(gateway: &Arc<Gateway>, caller: &Caller, terms: Terms) -> Res
     let (mut client, inbox) = Client::new(access.clone(), browser.clone());
     (client.scope, client.may_take_focus) = (terms.scope, terms.may_take_focus);
     if let Some(chosen) = named {
-        let (tab, session) = ClientTab::join_named(&access, chosen).await?;
+        let (tab, session) = ClientTab::join_named(&access, &client.sites, chosen).await?;
         let target = client.add_tab(tab);
         if terms.is_page {
             client.add_tab_session(String::new(), None, &target, session);

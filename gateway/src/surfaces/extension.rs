@@ -135,6 +135,7 @@ impl Listener for ExtensionListener {
             "grantsChanged" => {
                 *extension.permissions.lock().unwrap() = serde_json::from_value(params).unwrap_or_default();
                 gateway.browsers.remember_twins();
+                gateway.grants.tell_changed();
             }
             "downloadEnded" => extension.downloads.note(params["id"].take(), session.messages_received()),
             "tabOpened" => extension.openers.note((params["tabId"].take(), params["sourceTabId"].take())),

@@ -1,6 +1,6 @@
 // Fetches for the driver, which steers the request and reads the answer in parts.
 
-import { Refusal } from '../../base/dom.js';
+import { Refusal, allElements } from '../../base/dom.js';
 
 /** Chromium passes on a third less a second in parts of a megabyte. */
 const PART_BYTES = 1 << 18;
@@ -20,6 +20,25 @@ const PART_MS = 100;
 const transfers = new Map();
 
 export const baseAddress = () => document.baseURI;
+
+/** In a link, as a source, in its text, or as something that it has loaded. What can be typed into does not count.
+ * @param {{url: string}} address Without a fragment. */
+export function showsAddress({ url }) {
+  /** @param {string | null} written */
+  const isIt = (written) => written && URL.parse(written, document.baseURI)?.href.split('#')[0] === url;
+  /** @param {Element} el */
+  const writtenIn = (el) => [
+    ...['href', 'src', 'data', 'poster', 'content', 'data-src'].map((name) => el.getAttribute(name)),
+    ...(el.getAttribute('srcset')?.split(/\s+/) ?? []).map((part) => part.replace(/,$/, '')),
+    ...[...el.childNodes].flatMap(
+      (child) => (child instanceof Text && child.data.match(/https?:[^\s"'<>]*[\w/=]/g)) || [],
+    ),
+  ];
+  return (
+    performance.getEntriesByType('resource').some(({ name }) => isIt(name)) ||
+    allElements().some((el) => writtenIn(el).some(isIt) && !el.matches(':read-write'))
+  );
+}
 
 /** Null where no answer came that the page may read.
  * @param {{mark: string, url: string, method: string, withCookies: boolean}} request */

@@ -4,6 +4,7 @@
 import { focusedElement } from '../../base/dom.js';
 import { mainWorld, report } from '../../base/driver.js';
 import { unclobbered } from '../../base/forms.js';
+import { hasBeenGiven, isSecret } from '../../base/secrets.js';
 import { beginAgentsInput, isAgentAtWork, sinceAgentsInput } from '../../page/arrival.js';
 import { divertClipboard } from '../../standalone/divert-clipboard.js';
 import { editText, insertText } from './edit.js';
@@ -30,7 +31,7 @@ function keepClip({ text, html = '' }) {
 /** @param {Element} el */
 function selectedText(el) {
   if (!(el instanceof HTMLInputElement || el instanceof HTMLTextAreaElement)) return String(getSelection());
-  if (el.type === 'password') return '';
+  if (el.type === 'password' || (hasBeenGiven('secret') && isSecret(el))) return '';
   return el.value.slice(el.selectionStart ?? 0, el.selectionEnd ?? undefined) || String(getSelection());
 }
 

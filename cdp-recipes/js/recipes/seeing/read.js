@@ -88,7 +88,7 @@ function linksUnder(root) {
 
 /** @param {HTMLAnchorElement | HTMLAreaElement} link */
 const describeLink = (link) => ({
-  text: nameOf(link, 'link') || clip(tidy(link.textContent), 300),
+  text: nameOf(link, 'link') || (isShown(link) ? '' : clip(tidy(link.textContent), 300)),
   href: clip(link.href, 2000),
   visible: isShown(link),
 });

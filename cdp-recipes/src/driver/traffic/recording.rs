@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 
+use crate::base::known::KnownSecrets;
 use crate::driver::traffic::messages::Messages;
 use crate::driver::traffic::rules::Mocks;
 use crate::driver::traffic::{log, spool};
@@ -34,6 +35,10 @@ impl Traffic {
         self.typed_secrets.retain(|known| known != value);
         self.typed_secrets.push_front(crate::base::json::clip(value, 1000));
         self.typed_secrets.truncate(MAX_TYPED_SECRETS);
+    }
+
+    pub fn secrets(&self) -> KnownSecrets {
+        KnownSecrets::of(self.typed_secrets.iter().cloned())
     }
 
     /// Whether requests are to be recorded.

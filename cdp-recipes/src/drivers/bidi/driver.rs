@@ -208,6 +208,10 @@ impl Requests for BidiDriver {
         self.0.apply_recording().await
     }
 
+    async fn hold_writes(&self, _: Option<&str>) -> Result<()> {
+        self.0.hold_writes().await
+    }
+
     async fn collect_bodies(&self) {
         self.0.collect_bodies().await;
     }

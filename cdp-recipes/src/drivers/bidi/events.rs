@@ -15,7 +15,7 @@ use crate::driver::retained::Retained;
 use crate::driver::scripts::QUIET_EXIT;
 use crate::driver::settings::{Settings, Sites};
 use crate::driver::state::{REQUEST, TabState};
-use crate::drivers::bidi::tracker::{Bidi, BidiTab, Tracker, contexts_of, text};
+use crate::drivers::bidi::tracker::{Bidi, BidiTab, Known, Tracker, contexts_of, text};
 
 const EVENTS: &[&str] = &["browsingContext", "network", "log", "script.message"];
 
@@ -28,7 +28,8 @@ impl Tracker {
         settings: Settings,
     ) -> Arc<Self> {
         let frames = vec![Frame::at(context.into(), None, String::new(), random_name().unwrap_or_default())];
-        let (state, (known, recording, own)) =
+        let known = Known { name: random_name().unwrap_or_default(), ..Known::default() }.into();
+        let (state, (recording, own)) =
             (watch::Sender::new(TabState { frames, ..TabState::default() }), Default::default());
         let context = context.to_owned();
         Arc::new_cyclic(|this| Self {
@@ -95,7 +96,10 @@ impl Tracker {
         self.end(Code::PageChanged.error("The session left the tab."));
         self.forget_own();
         self.stop_collecting();
-        let undo = std::mem::take(&mut self.known.lock().unwrap().undo);
+        let undo = {
+            let known = &mut *self.known.lock().unwrap();
+            [std::mem::take(&mut known.undo_holding), std::mem::take(&mut known.undo)].concat()
+        };
         futures::future::join_all(undo.into_iter().map(|(method, params)| self.bidi.send(method, params))).await;
     }
 
@@ -103,6 +107,7 @@ impl Tracker {
         match method.split_once('.').unwrap_or_default() {
             ("network", step) => self.on_network(step, event),
             ("log", _) => self.on_console(event),
+            ("script", _) if event["channel"] == crate::drivers::bidi::writes::CHANNEL => self.on_write_in_page(event),
             ("script", _) => self
                 .state
                 .send_modify(|state| state.hear(text(&event["source"]["context"]), text(&event["data"]["value"]))),

@@ -1,4 +1,4 @@
-//! Steers the recipes' own fetches. Whatever else is stopped on that account goes on at once.
+//! Steers the recipes' own fetches. Whatever else is stopped goes on at once, unless it is a write.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
@@ -30,7 +30,11 @@ fn let_go(bidi: &Bidi, step: &str, event: &Value, mut changes: Value) {
 
 /// For a request of a frame that is not known yet, or no longer.
 pub(super) fn let_stray_go(tabs: &Attached, method: &str, event: &Value) {
-    if let Some((tracker, step)) = tabs.all().pop().zip(method.strip_prefix("network.")) {
+    let mut all = tabs.all();
+    all.sort_by_key(|tracker| tracker.state.borrow().holds.is_on);
+    if let Some((tracker, step)) = all.pop().zip(method.strip_prefix("network."))
+        && !(step == "beforeRequestSent" && event["isBlocked"] == true && tracker.decides_on(event))
+    {
         let_go(&tracker.bidi, step, event, json!({ "action": "default" }));
     }
 }
@@ -65,7 +69,10 @@ impl Tracker {
         let is_own = own.is_some();
         let changes = own.map_or_else(|| json!({ "action": "default" }), |own| own.changes(step, event));
         drop(held);
-        let_go(&self.bidi, step, event, changes);
+        let may_be_write = !is_own && step == "beforeRequestSent" && event["isBlocked"] == true;
+        if !(may_be_write && self.decides_on(event)) {
+            let_go(&self.bidi, step, event, changes);
+        }
         is_own
     }
 }

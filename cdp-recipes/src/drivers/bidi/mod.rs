@@ -9,3 +9,4 @@ pub mod network;
 pub mod script;
 pub mod session;
 pub mod tracker;
+pub mod writes;

@@ -13,6 +13,7 @@ use crate::driver::retained::Retained;
 use crate::driver::settings::{Settings, Sites};
 use crate::driver::state::TabState;
 use crate::driver::traffic::exchange::Answer;
+use crate::driver::writes::Level;
 use crate::drivers::cdp::connection::multiplexer::Connection;
 
 pub struct Tracker {
@@ -43,6 +44,11 @@ pub struct Known {
     pub user_context: String,
     /// The commands that undo what was set for this tab.
     pub(crate) undo: Vec<(&'static str, Value)>,
+    /// The levels by which writes are held, and the commands that end that.
+    pub(crate) levels: Vec<(String, Level)>,
+    pub(crate) undo_holding: Vec<(&'static str, Value)>,
+    /// What the page script that holds writes knows the tab by.
+    pub(crate) name: String,
 }
 
 pub fn text(value: &Value) -> &str {

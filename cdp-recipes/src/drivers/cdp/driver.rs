@@ -306,6 +306,13 @@ impl Requests for CdpDriver {
         futures::future::OptionFuture::from(self.tracker.follow_mocks()).await.unwrap_or(Ok(()))
     }
 
+    async fn hold_writes(&self, next: Option<&str>) -> Result<()> {
+        if self.tracker.hold_writes(next) {
+            tokio::try_join!(self.tracker.intercept_anew(), self.tracker.retune())?;
+        }
+        Ok(())
+    }
+
     async fn collect_bodies(&self) {
         self.tracker.collect_bodies().await;
     }

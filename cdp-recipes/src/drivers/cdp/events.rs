@@ -12,6 +12,7 @@ use crate::driver::failures::link_lost;
 use crate::driver::state::{REPLY_BODY, REQUEST, TabState};
 use crate::drivers::cdp::connection::multiplexer::{Listener, Session};
 use crate::drivers::cdp::tracker::{REPORT_BINDING, Slot, Tracker, WireContext, WireFrame};
+use crate::drivers::cdp::writes::WRITES_BINDING;
 
 /// How long settling waits for a navigation that has only been asked for.
 const NAVIGATION_ASKED: Duration = Duration::from_secs(1);
@@ -62,7 +63,11 @@ impl Tracker {
                 self.end(Code::TabGone.error("The tab was closed, or the debugger had to leave it."))
             }
             "Inspector.targetCrashed" => self.end(Code::TabCrashed.error("The tab crashed.")),
+            "Runtime.bindingCalled" if event.name == *WRITES_BINDING => {
+                self.on_write_in_page(session, event.execution_context_id, &event.payload)
+            }
             _ => {
+                event.frame.iter().for_each(|frame| self.expect_site(&frame.url));
                 let restored = method == "Page.frameNavigated" && event.kind == "BackForwardCacheRestore";
                 self.state.send_modify(|state| self.apply(state, session, method, event));
                 if restored {

@@ -1,6 +1,6 @@
-//! Requests that are stopped on their way: for mocks, and for the recipes' own fetches.
+//! Requests that are stopped on their way: for mocks, for the recipes' own fetches, and to hold writes.
 //!
-//! Each is decided on the spot, on the reading task, so none is ever left paused.
+//! Each is decided on the spot, on the reading task, so none is ever left paused before it is sent.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use chromiumoxide::cdp::browser_protocol::{fetch, network};
@@ -11,8 +11,10 @@ use serde_json::Value;
 use crate::base::error::Result;
 use crate::base::headers::Headers;
 use crate::base::json::decode;
+use crate::driver::judge::level_of;
 use crate::driver::requests::{Head, OwnRequest};
 use crate::driver::traffic::rules::Effect;
+use crate::driver::writes::Level;
 use crate::drivers::cdp::connection::multiplexer::Session;
 use crate::drivers::cdp::network::{WireRequest, headers_of};
 use crate::drivers::cdp::tracker::{Own, Tracker};
@@ -29,13 +31,14 @@ struct Paused {
     #[serde(default)]
     resource_type: String,
     network_id: Option<String>,
+    redirected_request_id: Option<String>,
     response_error_reason: Option<String>,
     response_status_code: Option<u16>,
     #[serde(default)]
     response_headers: Vec<fetch::HeaderEntry>,
 }
 
-fn entries(headers: &Headers) -> Option<Vec<fetch::HeaderEntry>> {
+pub fn entries(headers: &Headers) -> Option<Vec<fetch::HeaderEntry>> {
     Some(headers.iter().map(|(name, value)| fetch::HeaderEntry::new(name, value)).collect())
 }
 
@@ -51,15 +54,26 @@ fn resolve(session: &Session, id: &str, command: impl chromiumoxide::Command) {
 
 impl Tracker {
     fn patterns(&self) -> Option<fetch::EnableParams> {
+        let mut patterns = self.write_patterns();
         let interception = self.interception.lock().unwrap();
         let own = interception.own.as_ref().map(|own| {
             let literal = own.request.url.replace('\\', r"\\").replace('*', r"\*").replace('?', r"\?");
             literal + "*"
         });
         let handle_auth_requests = Some(own.is_some());
-        let url_pattern = if interception.mocking { "*".into() } else { own? };
-        let pattern = fetch::RequestPattern { url_pattern: Some(url_pattern), ..Default::default() };
-        Some(fetch::EnableParams { patterns: Some(vec![pattern]), handle_auth_requests })
+        let url_pattern = if interception.mocking { Some("*".into()) } else { own };
+        patterns.extend(url_pattern.map(|url| fetch::RequestPattern { url_pattern: Some(url), ..Default::default() }));
+        (!patterns.is_empty()).then_some(fetch::EnableParams { patterns: Some(patterns), handle_auth_requests })
+    }
+
+    /// What a cache or a service worker answers never reaches the point of interception.
+    fn go_past_caches(&self, session: &Session) {
+        let (is_mocking, is_restricted) = {
+            let interception = self.interception.lock().unwrap();
+            (interception.mocking, interception.holding.is_restricted)
+        };
+        session.post(network::SetCacheDisabledParams::new(is_mocking));
+        session.post(network::SetBypassServiceWorkerParams::new(is_mocking || is_restricted));
     }
 
     fn send_patterns(&self) -> impl Future<Output = Result<()>> + use<> {
@@ -72,27 +86,35 @@ impl Tracker {
         async { replies.await.swap_remove(0) }
     }
 
-    /// What a cache or a service worker answers never reaches the point of interception.
-    fn go_past_caches(session: &Session, on: bool) {
-        session.post(network::SetCacheDisabledParams::new(on));
-        session.post(network::SetBypassServiceWorkerParams::new(on));
+    /// After the mocks or the levels have changed.
+    pub fn intercept_anew(&self) -> impl Future<Output = Result<()>> + use<> {
+        self.frame_sessions().iter().for_each(|session| self.go_past_caches(session));
+        self.send_patterns()
     }
 
     pub fn intercept_in_new(&self, session: &Session) {
-        if self.interception.lock().unwrap().mocking {
-            Self::go_past_caches(session, true);
+        if let Some(patterns) = self.patterns() {
+            self.go_past_caches(session);
+            session.post(patterns);
         }
-        self.patterns().into_iter().for_each(|patterns| session.post(patterns));
+        if self.is_holding() {
+            self.hold_in_frames(session);
+        }
+    }
+
+    /// A document of this address is on its way, or has come.
+    pub fn expect_site(&self, url: &str) {
+        let is_below_full = self.is_holding() && self.sites.level(url) < Level::Full;
+        if is_below_full && !std::mem::replace(&mut self.interception.lock().unwrap().holding.is_restricted, true) {
+            drop(self.intercept_anew());
+        }
     }
 
     /// Begins or ends interception where mocks have come or gone.
     pub fn follow_mocks(&self) -> Option<impl Future<Output = Result<()>> + use<>> {
         let mocking = !self.memory.traffic().mocks.is_empty();
         let changed = std::mem::replace(&mut self.interception.lock().unwrap().mocking, mocking) != mocking;
-        changed.then(|| {
-            self.frame_sessions().iter().for_each(|session| Self::go_past_caches(session, mocking));
-            self.send_patterns()
-        })
+        changed.then(|| self.intercept_anew())
     }
 
     pub fn expect_own(&self, request: Option<OwnRequest>) -> impl Future<Output = Result<()>> + use<> {
@@ -124,11 +146,25 @@ impl Tracker {
     pub fn on_paused(&self, session: &Session, params: &str) {
         match decode::<Paused>(params) {
             Ok(paused) if self.is_own_request(&paused.request) => self.steer_own(session, paused),
-            Ok(paused) => self.apply_mocks(session, paused),
+            Ok(paused) if self.awaits_answer(session, &paused.request_id) => {}
+            Ok(Paused { request_id, redirected_request_id: Some(former), .. })
+                if self.sends_approved(session, &request_id, &former) => {}
+            Ok(paused) => {
+                let is_document = paused.resource_type == "Document";
+                if is_document {
+                    self.expect_site(&paused.request.url);
+                }
+                if !self.stops_write(session, &paused.request_id, &paused.frame_id, &paused.request, is_document) {
+                    self.apply_mocks(session, paused)
+                }
+            }
             Err(_) => {
                 let id =
                     decode::<Value>(params).unwrap_or_default()["requestId"].as_str().unwrap_or_default().to_owned();
-                resolve(session, &id, fetch::ContinueRequestParams::new(id.clone()));
+                match self.is_holding() {
+                    true => session.post(fetch::FailRequestParams::new(id, network::ErrorReason::Failed)),
+                    false => resolve(session, &id, fetch::ContinueRequestParams::new(id.clone())),
+                }
             }
         }
     }
@@ -180,9 +216,12 @@ impl Tracker {
             _ => self.site_of(session, &frame_id),
         };
         let sent = headers_of(&request.headers);
+        // A mock is the agent's own code, and could turn one request into another.
+        let is_full = |url: &str| self.sites.level(url) == Level::Full;
+        let may_mock = || level_of(&*self.sites, &self.state.borrow(), &frame_id, &[&request.url]).0 == Level::Full;
         let effect = match site {
             _ if was_redirected && !is_granted => Some(Effect::Block),
-            Some(_) if paused.response_status_code.is_none() => self.effect_on(&request, &sent),
+            Some(_) if paused.response_status_code.is_none() && may_mock() => self.effect_on(&request, &sent),
             _ => None,
         };
         let goes_to = match &effect {
@@ -198,9 +237,13 @@ impl Tracker {
             redirected.push_front(network_id.unwrap_or_default());
         }
         let mut onward = fetch::ContinueRequestParams::new(id.clone());
-        match effect
-            .map(|effect| if goes_to.is_some_and(|to| self.sites.check(&to).is_err()) { Effect::Block } else { effect })
-        {
+        match effect.map(|effect| {
+            if goes_to.is_some_and(|to| self.sites.check(&to).is_err() || !is_full(&to)) {
+                Effect::Block
+            } else {
+                effect
+            }
+        }) {
             None => resolve(session, &id, onward),
             Some(Effect::Block) => {
                 session.post(fetch::FailRequestParams::new(id, network::ErrorReason::BlockedByClient))

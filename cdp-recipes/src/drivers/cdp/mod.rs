@@ -17,3 +17,4 @@ pub mod socket;
 pub mod tab;
 pub mod targets;
 pub mod tracker;
+pub mod writes;

@@ -48,13 +48,13 @@ pub struct WireRequest {
     pub url_fragment: String,
     pub method: String,
     pub headers: Map<String, Value>,
-    has_post_data: bool,
-    post_data_entries: Vec<PostEntry>,
+    pub has_post_data: bool,
+    pub post_data_entries: Vec<PostEntry>,
 }
 
 #[derive(Deserialize)]
-struct PostEntry {
-    bytes: Option<String>,
+pub struct PostEntry {
+    pub bytes: Option<String>,
 }
 
 #[derive(Default, Deserialize)]

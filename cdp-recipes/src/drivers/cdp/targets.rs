@@ -60,8 +60,8 @@ impl Tracker {
         }
     }
 
-    /// Settling needs to know of requests, but only a recording needs their bodies. And only for a recording
-    /// is a new frame or worker held until it has been subscribed to.
+    /// Settling needs to know of requests, but only a recording needs their bodies. And only for a recording,
+    /// or to hold writes, does a new frame or worker wait until it has been subscribed to.
     fn tune(&self, session: &Session) -> impl Future<Output = Result<()>> + use<> {
         let records = self.is_recording();
         let room = |bytes| Some(if records { bytes } else { 1 });
@@ -72,11 +72,12 @@ impl Tracker {
             max_post_data_size: room(INLINE_POST_BYTES),
             ..Default::default()
         });
-        let mut attach = target::SetAutoAttachParams::new(true, records);
+        let waits = records || self.is_holding();
+        let mut attach = target::SetAutoAttachParams::new(true, waits);
         attach.flatten = Some(true);
         // A target that a filter leaves out may be held all the same, and then nobody lets it go.
         let frames_only = target::FilterEntry { exclude: None, r#type: Some("iframe".into()) };
-        attach.filter = (!records).then(|| target::TargetFilter::new(vec![frames_only]));
+        attach.filter = (!waits).then(|| target::TargetFilter::new(vec![frames_only]));
         session.run(attach)
     }
 
@@ -110,10 +111,13 @@ impl Tracker {
         if target_info.kind == "iframe" {
             drop(self.follow(&child));
             self.children.lock().unwrap().push(child.clone());
-        } else if let Some((site, this)) = (target_info.kind == "worker").then(site).flatten().zip(self.this.upgrade())
-        {
+        } else if let Some(this) = self.this.upgrade().filter(|_| target_info.kind == "worker") {
             child.listen(this);
             drop(self.tune(&child));
+            if self.is_holding() {
+                self.hold_in_worker(&child);
+            }
+            let site = site().unwrap_or_default();
             self.workers.lock().unwrap().push(Worker { session: child.clone(), site });
         } else {
             // A service worker also serves tabs that nobody named.

@@ -6,12 +6,14 @@ use std::sync::{Arc, LazyLock, Mutex, MutexGuard, OnceLock, Weak};
 
 use chromiumoxide::cdp::browser_protocol::page;
 use chromiumoxide::cdp::js_protocol::runtime;
+use futures::future::BoxFuture;
 use serde::Deserialize;
 use serde_json::Value;
 use tokio::sync::{oneshot, watch};
 use tokio::time::Instant;
 
 use crate::base::error::{Error, Result};
+use crate::base::headers::Headers;
 use crate::base::json::decode;
 use crate::driver::events::Frame;
 use crate::driver::requests::{Head, OwnRequest};
@@ -19,6 +21,7 @@ use crate::driver::retained::Retained;
 use crate::driver::scripts::WORLD;
 use crate::driver::settings::{Settings, Sites};
 use crate::driver::state::TabState;
+use crate::driver::writes::Level;
 use crate::drivers::cdp::connection::multiplexer::Session;
 
 #[derive(Clone)]
@@ -77,7 +80,7 @@ pub struct WireFrame {
     id: String,
     parent_id: Option<String>,
     loader_id: String,
-    url: String,
+    pub url: String,
     url_fragment: Option<String>,
     unreachable_url: Option<String>,
 }
@@ -286,6 +289,30 @@ pub struct Interception {
     pub(crate) mocking: bool,
     /// Requests that a mock sent elsewhere. Their further redirects must stay on granted sites too.
     pub(crate) redirected: VecDeque<String>,
+    pub(crate) holding: Holding,
+}
+
+#[derive(Default)]
+pub(crate) struct Holding {
+    /// What the page script knows the tab by. Empty until writes are held.
+    pub(crate) name: String,
+    /// As the browser was last told.
+    pub(crate) levels: Vec<(String, Level)>,
+    /// The tab has been on a site below `full`, so a request to any host may be a write to hold.
+    pub(crate) is_restricted: bool,
+    /// The reply that names each session's script for new documents.
+    pub(crate) scripts: Vec<(Session, Value)>,
+    pub(crate) parked: VecDeque<Parked>,
+    /// The id and the headers of each that has been approved, until it comes again.
+    pub(crate) approved: VecDeque<(String, Headers)>,
+}
+
+/// A request that has been made to fail, and whose failure is yet to come.
+pub(crate) struct Parked {
+    pub(crate) id: String,
+    pub(crate) url: String,
+    pub(crate) headers: Headers,
+    pub(crate) answer: BoxFuture<'static, bool>,
 }
 
 pub(crate) struct Own {
@@ -300,7 +327,7 @@ pub type OpeningSockets = VecDeque<(String, String)>;
 
 pub struct Worker {
     pub session: Session,
-    /// The address whose grant it takes.
+    /// The address whose grant it takes. Empty where it has none.
     pub(crate) site: String,
 }
 

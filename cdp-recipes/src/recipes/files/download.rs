@@ -1,6 +1,6 @@
 //! The `download` and `grab` recipes.
 
-use base64::prelude::BASE64_STANDARD;
+use base64::prelude::{BASE64_STANDARD, Engine};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -75,10 +75,14 @@ async fn open_source<'c>(cx: &'c Context, source: &Source) -> Result<(Fetcher<'c
 
 pub async fn download(cx: &Context, download: Download) -> Result<Downloaded> {
     let (_, _, mut transfer) = open_source(cx, &download.source).await?;
-    let mut encoder = base64::write::EncoderStringWriter::new(&BASE64_STANDARD);
-    let bytes = transfer.write_to(&[], &mut encoder, download.max_bytes.unwrap_or(DEFAULT_MAX_BYTES)).await?;
+    let mut body = Vec::new();
+    let bytes = transfer.write_to(&[], &mut body, download.max_bytes.unwrap_or(DEFAULT_MAX_BYTES)).await?;
+    // In other bytes a short secret would be found by chance.
+    if str::from_utf8(&body).is_ok() {
+        body = cx.page().sites.known_secrets(None).mask_bytes(&body).into_owned();
+    }
     let content_type = transfer.head.headers.get("content-type").map_or_else(|| transfer.mime(), str::to_owned);
-    Ok(Downloaded { base64: encoder.into_inner(), bytes, content_type, filename: transfer.name() })
+    Ok(Downloaded { base64: BASE64_STANDARD.encode(body), bytes, content_type, filename: transfer.name() })
 }
 
 /// Writes the file as it is.

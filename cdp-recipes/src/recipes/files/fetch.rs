@@ -13,7 +13,9 @@ use crate::base::headers::Headers;
 use crate::base::secrets::is_secret_header;
 use crate::driver::events::Frame;
 use crate::driver::requests::OwnRequest;
+use crate::driver::writes::Write;
 use crate::page::context::Context;
+use crate::recipes::files::seen::Trail;
 use crate::recipes::files::transfer::Transfer;
 
 const MAX_REDIRECTS: usize = 20;
@@ -36,11 +38,23 @@ pub struct Fetcher<'c> {
     /// How long a transfer may make no progress.
     pub(crate) patience: Duration,
     private_hosts: HashMap<String, bool>,
+    trail: Trail,
 }
 
 impl Outgoing {
     pub(crate) fn get(url: Url, headers: Headers) -> Self {
         Self { url, method: "GET".into(), headers, body: None, with_origin: false }
+    }
+
+    /// Whether it says anything beside its address.
+    fn carries_more(&self) -> bool {
+        self.body.is_some()
+            || self.method != "GET"
+            || self.headers.iter().any(|(name, _)| !name.eq_ignore_ascii_case("range"))
+    }
+
+    pub(crate) fn write(&self) -> Option<Write> {
+        Write::of(&self.method, self.url.as_str(), &self.headers, self.body.as_deref())
     }
 
     /// A login that was meant for one origin does not go to another.
@@ -67,7 +81,7 @@ impl<'c> Fetcher<'c> {
         let own = frame.web_address();
         let (page, patience) =
             (page.unwrap_or(own).to_owned(), wait_ms.map_or(DEFAULT_PATIENCE, Duration::from_millis));
-        Self { cx, frame, page, patience, private_hosts: HashMap::new() }
+        Self { cx, frame, page, patience, private_hosts: HashMap::new(), trail: Trail::default() }
     }
 
     /// The answer at the end of any redirects, whatever its status.
@@ -108,6 +122,7 @@ impl<'c> Fetcher<'c> {
             Err(refusal) if self.is_private(url).await => return Err(refusal),
             verdict => verdict.is_ok(),
         };
+        self.trail.follow(self.cx, url, request.carries_more(), is_granted).await?;
         let own = Url::parse(self.frame.origin.as_ref().unwrap_or(&self.frame.url)).ok().filter(Url::has_host);
         let is_own_host = own.as_ref().is_some_and(|own| own.host() == url.host() && own.scheme() == url.scheme());
         if let Some(own) = own.filter(|_| is_granted && !is_own_host)
@@ -116,6 +131,9 @@ impl<'c> Fetcher<'c> {
         {
             // The browser would ask the person whether this site may reach their network.
             return Err(self.refused_by_browser());
+        }
+        if let Some(write) = request.write() {
+            self.cx.permit_write(&self.frame, write).await?;
         }
         let mut headers = request.headers.without(|name| name == "cookie" && !is_granted);
         let by_browser = is_own_host && is_granted && headers.get("cookie").is_none();

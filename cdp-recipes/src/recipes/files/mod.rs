@@ -5,6 +5,7 @@ pub mod fetch;
 pub mod hls;
 pub mod media;
 pub mod pdf;
+pub mod seen;
 pub mod session;
 pub mod transfer;
 pub mod upload;

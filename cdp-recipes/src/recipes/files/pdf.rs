@@ -47,5 +47,9 @@ pub async fn pdf(cx: &Context, request: &Pdf, out: &mut (dyn Write + Send)) -> R
         scale: request.scale.unwrap_or(1.0),
         background: request.print_background != Some(false),
     };
+    if !cx.boxes_of_secrets().await?.is_empty() {
+        let error = Code::SecretNotAllowed.error("The page shows a secret, which a PDF would hold.");
+        return Err(error.with_hint("Take a `screenshot`, in which it is blank."));
+    }
     with_strangers_veiled(cx, cx.capture().print(&layout, out)).await
 }

@@ -8,6 +8,7 @@ use serde_json::json;
 
 use crate::base::error::Result;
 use crate::driver::requests::Cookie;
+use crate::driver::writes::Level;
 use crate::page::context::Context;
 use crate::page::functions::PageFn;
 
@@ -41,8 +42,12 @@ pub struct Login {
 }
 
 pub async fn session(cx: &Context, request: ReadSession) -> Result<Login> {
-    cx.page().sites.check_cookies()?;
     let frame = cx.frames_in_reach(Some(request.frame_id.unwrap_or(0)))?.remove(0);
+    let may_ask = cx.level_of(&frame).0 == Level::Ask;
+    // The person is not asked for what would then be refused.
+    may_ask.then(|| cx.page().sites.check_cookies()).transpose()?;
+    cx.permit_full_access(&frame)?;
+    cx.page().sites.check_cookies()?;
     let mut cookies = cx.unless_blocked(cx.requests().cookies(frame.web_address())).await?;
     cookies.retain(|cookie| request.name.as_ref().is_none_or(|name| *name == cookie.name));
     for cookie in cookies.iter_mut().filter(|cookie| cookie.session) {

@@ -13,7 +13,7 @@ use crate::base::geometry::{Point, Rect};
 use crate::base::progress::Delivery;
 use crate::driver::events::Frame;
 use crate::driver::traits::Route;
-use crate::element::aim::{Needs, aim, aim_at_point, point_in_tab, rect_in_tab};
+use crate::element::aim::{Needs, aim, aim_at_point, point_in_tab};
 use crate::element::locate::{Purpose, Target, locate_now, patiently};
 use crate::page::aimed::Aimed;
 use crate::page::context::Context;
@@ -162,7 +162,7 @@ pub async fn drag(cx: &Context, drag: Drag) -> Result<Dragged> {
 
 async fn place_of(cx: &Context, end: &Aimed) -> Result<Rect> {
     let rect = cx.js(&end.element.frame, PageFn::Box, end.element.arg()).await?;
-    rect_in_tab(cx, &end.element.frame, rect).await
+    cx.rect_in_tab(&end.element.frame, rect).await
 }
 
 /// Where a person would let go of an item of a list: past the middle of its neighbour, or under a column's last card.

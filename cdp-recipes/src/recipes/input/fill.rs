@@ -17,6 +17,7 @@ use crate::page::refs::{Element, Handle};
 use crate::recipes::input::calendar::{Date, close_calendar, pick_date};
 use crate::recipes::input::compare::{holds, shows_a_mask};
 use crate::recipes::input::entry::{self, MAX_MASKED, enter, replace_by_keys};
+use crate::recipes::input::secret::{check_value, take_secret};
 use crate::recipes::input::select::{choose, pick_if_offered};
 use crate::recipes::input::slider::slide;
 use crate::recipes::input::submit::{grade_submit, submit};
@@ -43,6 +44,8 @@ struct Entry {
     /// Text, an option, true or false, a number, or a date as 2030-12-31
     #[serde(deserialize_with = "crate::base::json::text")]
     value: Option<String>,
+    /// In place of `value`: a name from `secrets`
+    secret: Option<String>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -56,19 +59,19 @@ pub struct Filled {
 
 impl Fill {
     pub fn new(target: Target, value: impl Into<String>) -> Self {
-        Self { one: Entry { target, value: Some(value.into()) }, ..Self::default() }
+        Self { one: Entry { target, value: Some(value.into()), secret: None }, ..Self::default() }
     }
 }
 
 pub async fn fill(cx: &Context, fill: Fill) -> Result<Filled> {
     cx.resume_from(Some(Resume::Anew));
     let is_form = !fill.fields.is_empty();
-    if is_form && (fill.one.target.is_given() || fill.one.value.is_some()) {
+    if is_form && (fill.one.target.is_given() || fill.one.value.is_some() || fill.one.secret.is_some()) {
         return Err(Code::InvalidRequest.error("Pass either one element and a value, or `fields`."));
     }
-    let entries = if is_form { fill.fields } else { vec![fill.one] };
+    let mut entries = if is_form { fill.fields } else { vec![fill.one] };
     for entry in &entries {
-        entry.value.as_ref().ok_or_else(|| Code::MissingValue.error("A field has no value."))?;
+        check_value(&entry.value, &entry.secret)?;
         entry.target.require()?;
         if entry.target.reference.is_some() {
             locate(cx, &entry.target).await?;
@@ -76,13 +79,15 @@ pub async fn fill(cx: &Context, fill: Fill) -> Result<Filled> {
     }
 
     let (mut fields, mut results) = (Vec::new(), Vec::new());
-    for (index, entry) in entries.iter().enumerate() {
+    let count = entries.len();
+    for (index, entry) in entries.iter_mut().enumerate() {
         let outcome = async {
             let field = find_field(cx, &entry.target).await?;
             if fill.submit && index == 0 {
                 grade_submit(cx, &field).await?;
             }
-            let is_submitted = fill.submit && index + 1 == entries.len() && !(is_form && field.suggests);
+            let is_submitted = fill.submit && index + 1 == count && !(is_form && field.suggests);
+            let _sealed = take_secret(cx, &field, entry.secret.as_deref(), &mut entry.value).await?;
             let result =
                 set_field(cx, &field, entry.value.as_deref().unwrap_or_default(), is_form, is_submitted).await?;
             Ok::<_, crate::base::error::Error>((field, result))

@@ -13,6 +13,7 @@ pub mod native_list;
 pub mod press;
 pub mod raw;
 pub mod scroll;
+pub mod secret;
 pub mod select;
 pub mod slider;
 pub mod submit;

@@ -89,6 +89,7 @@ pub async fn scroll(cx: &Context, scroll: Scroll) -> Result<Scrolled> {
     let (frame, scroller) = largest.ok_or_else(|| Code::PageChanged.error("The frame went away."))?;
     let area = Element { frame: frame.clone(), handle: scroller.handle };
 
+    cx.before_acting(frame, None).await?;
     let before = scroll_position(cx, &area).await?;
     let mut hit = None;
     match (&scroll.until_text, named) {

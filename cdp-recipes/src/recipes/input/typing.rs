@@ -12,6 +12,7 @@ use crate::page::context::Context;
 use crate::page::functions::PageFn;
 use crate::page::memory::Resume;
 use crate::recipes::input::entry::{Entry, Method, Place, Typed, check_keystrokes, enter, put};
+use crate::recipes::input::secret::{check_value, take_secret};
 use crate::recipes::input::submit::{grade_submit, submit};
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
@@ -19,9 +20,10 @@ use crate::recipes::input::submit::{grade_submit, submit};
 #[non_exhaustive]
 pub struct Type {
     /// The text to add
-    #[serde(deserialize_with = "crate::base::json::text")]
-    #[schemars(with = "String")]
+    #[serde(default, deserialize_with = "crate::base::json::text")]
     pub value: Option<String>,
+    /// In place of `value`: a name from `secrets`
+    pub secret: Option<String>,
     #[serde(flatten)]
     pub target: Target,
     /// Empty the field first
@@ -51,7 +53,8 @@ enum At {
     Caret,
 }
 
-pub async fn type_text(cx: &Context, input: Type) -> Result<Typed> {
+pub async fn type_text(cx: &Context, mut input: Type) -> Result<Typed> {
+    check_value(&input.value, &input.secret)?;
     cx.resume_from(cx.resumed().cloned().or(Some(Resume::Anew)));
     let replaced = input.replace.as_ref().map(|text| text.replace("\r\n", "\n"));
     let place = match (input.clear, input.at, replaced.as_deref()) {
@@ -66,11 +69,13 @@ pub async fn type_text(cx: &Context, input: Type) -> Result<Typed> {
     if input.submit {
         grade_submit(cx, &field).await?;
     }
+    let sealed = take_secret(cx, &field, input.secret.as_deref(), &mut input.value).await?;
     let value = input.value.unwrap_or_default();
     let typed = match input.allow_non_input && field.kind == Kind::None {
         true => type_blind(cx, &field, &value).await?,
         false => enter(cx, &field, Entry { value: &value, place, method: input.method }).await?,
     };
+    drop(sealed);
     // Suggestions come once the typing has paused.
     if field.kind == Kind::Line && !input.submit {
         cx.await_timers(&field.element.frame).await?;

@@ -88,6 +88,14 @@ async fn history_key(cx: &Context) -> Option<String> {
     cx.js(&cx.main_frame(), PageFn::HistoryKey, Value::Null).await.ok()
 }
 
+pub async fn await_load(cx: &Context) -> Result<()> {
+    let is_loaded = async || cx.js::<bool>(&cx.main_frame(), PageFn::IsLoaded, Value::Null).await;
+    while !cx.across_navigation(is_loaded).await? {
+        cx.next_change().await;
+    }
+    Ok(())
+}
+
 pub async fn refresh(cx: &Context) -> Result<Navigated> {
     load(cx, Destination::Reload, None, None).await
 }
@@ -138,6 +146,7 @@ pub async fn load(
     wait: Option<Duration>,
 ) -> Result<Navigated> {
     cx.unless_blocked(cx.answered().map(Ok)).await?;
+    cx.before_acting(&cx.main_frame(), Some(if let Destination::Url { url, .. } = to { url } else { "" })).await?;
     cx.step("waiting for the server");
     let began = Instant::now();
     let wait = wait.unwrap_or(DEFAULT_LOAD_WAIT);

@@ -30,6 +30,7 @@ pub async fn followed(cx: &Context, with_changes: bool) -> Followed {
     let mut followed = cx.followed();
     let requests: Vec<_> = cx.page().look(|state| state.outcome.requests_since(cx.began()).cloned().collect());
     followed.failed_requests = failures(cx, &requests);
+    followed.blocked_writes = cx.blocked_writes();
     followed.messages = messages(cx, is_there()).await;
     followed.changes = looked.map(|(changes, traces)| match changes == UNCHANGED {
         true => without_changes(cx, &followed, traces, &requests),

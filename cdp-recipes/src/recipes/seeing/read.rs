@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::base::error::{Code, Result};
-use crate::base::json::is_false;
+use crate::base::json::{is_false, is_zero};
 use crate::driver::events::Frame;
 use crate::driver::traits::Hidden;
 use crate::element::locate::{Target, locate};
@@ -36,6 +36,8 @@ pub struct Read {
     pub max_chars: Option<usize>,
     /// Where to go on: the last reply's nextOffset
     pub offset: usize,
+    /// Keep the text that no person could see
+    pub include_hidden: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, Deserialize, Serialize, JsonSchema, PartialEq)]
@@ -67,6 +69,9 @@ pub struct Reading {
     truncated: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     next_offset: Option<usize>,
+    /// Of the text that no person could see, which was left out.
+    #[serde(skip_serializing_if = "is_zero")]
+    hidden_chars: u64,
     used_selector: String,
     /// False where a selector matched nothing, and the page was read in its place.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -150,6 +155,7 @@ impl Read {
 }
 
 pub async fn read(cx: &Context, read: Read) -> Result<Reading> {
+    cx.include_hidden(read.include_hidden);
     cx.across_navigation(|| read_once(cx, &read)).await
 }
 
@@ -188,6 +194,7 @@ async fn read_once(cx: &Context, read: &Read) -> Result<Reading> {
         turns: if !part.truncated && read.offset == 0 { found.turns } else { Vec::new() },
         truncated: part.truncated || !found.is_whole,
         pdf: found.pdf,
+        hidden_chars: cx.hidden_chars(),
         used_selector: scope.as_ref().and(read.target.selector.clone()).unwrap_or(found.selector),
         selector_matched: read.target.selector.as_ref().map(|_| scope.is_some()),
         frame_id: cx.page().frame_number(&frame),

@@ -8,7 +8,6 @@ use serde_json::{Value, json};
 
 use crate::base::error::{Code, Result};
 use crate::base::geometry::Rect;
-use crate::element::aim::rect_in_tab;
 use crate::element::locate::{Target, locate};
 use crate::page::context::Context;
 use crate::page::frames::FrameBox;
@@ -143,7 +142,7 @@ async fn element_box(cx: &Context, target: &Target) -> Result<Rect> {
     })?;
     cx.js_do(&element.frame, PageFn::BringIntoView, element.arg()).await?;
     cx.js_do(&cx.main_frame(), PageFn::TwoFrames, Value::Null).await?;
-    let rect = rect_in_tab(cx, &element.frame, cx.js(&element.frame, PageFn::Box, element.arg()).await?).await?;
+    let rect = cx.rect_in_tab(&element.frame, cx.js(&element.frame, PageFn::Box, element.arg()).await?).await?;
     if rect.width < 1.0 || rect.height < 1.0 {
         return Err(Code::ElementNotVisible.error("The element has no size."));
     }
@@ -193,7 +192,7 @@ fn is_out_of_reach(cx: &Context, frame: &crate::driver::events::Frame) -> bool {
     cx.page().look(|state| cx.page().check_frame(state, frame).is_err())
 }
 
-/// Where the frames that may not be seen lie in the viewport. One that cannot be placed fails the picture.
+/// Where the frames and the secrets that may not be seen lie in the viewport. One that cannot be placed fails the picture.
 async fn boxes_out_of_reach(cx: &Context) -> Result<Vec<Rect>> {
     let (frames, in_reach) = (cx.all_frames(), cx.frames_in_reach(None)?);
     let known = json!({ "known": frames.iter().map(|frame| &frame.key).collect::<Vec<_>>() });
@@ -201,7 +200,7 @@ async fn boxes_out_of_reach(cx: &Context) -> Result<Vec<Rect>> {
         cx.link_children(frame).await?;
         let mut boxes = Vec::new();
         for rect in cx.js::<Vec<Rect>>(frame, PageFn::StrayFrames, known.clone()).await? {
-            boxes.push(rect_in_tab(cx, frame, rect).await?);
+            boxes.push(cx.rect_in_tab(frame, rect).await?);
         }
         Ok(boxes)
     });
@@ -213,11 +212,11 @@ async fn boxes_out_of_reach(cx: &Context) -> Result<Vec<Rect>> {
             cx.link_children(&parent).await?;
             let place: FrameBox = cx.js(&parent, PageFn::FrameBox, json!({ "key": frame.key })).await?;
             if place.shown {
-                boxes.push(rect_in_tab(cx, &parent, place.outer).await?);
+                boxes.push(cx.rect_in_tab(&parent, place.outer).await?);
             }
         }
     }
-    Ok(boxes)
+    Ok([boxes, cx.boxes_of_secrets().await?].concat())
 }
 
 async fn in_background<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {

@@ -98,7 +98,9 @@ pub async fn wait(cx: &Context, wait: Wait) -> Result<Waited> {
             }
             Ok(Some(unmet)) => late(&unmet),
             // A sign-in passes through other sites and comes back.
-            Err(error) if error.code == Code::PermissionDenied => cx.if_late(Some(error)),
+            Err(error) if error.code == Code::PermissionDenied && !error.details().contains_key("level") => {
+                cx.if_late(Some(error))
+            }
             Err(error) if matches!(error.code, Code::PageChanged | Code::NavigationFailed) => {}
             Err(error) => return Err(error),
         }

@@ -147,7 +147,12 @@ pub async fn mock(cx: &Context, request: Mock) -> Result<Mocked> {
     let mut added = None;
     match request.op() {
         Op::List => {}
-        Op::Add => added = Some(add_mock(cx, &request)?),
+        Op::Add => {
+            // A mock is the agent's own code, and lasts, so no single answer of the person's could cover it.
+            cx.require_full(&cx.main_frame())?;
+            cx.admit_raw_access().await?;
+            added = Some(add_mock(cx, &request)?);
+        }
         Op::Clear => {
             let rules = &mut cx.page().memory.traffic().mocks.rules;
             if let Some(id) = request.id.filter(|id| rules.iter().all(|rule| rule.id != *id)) {

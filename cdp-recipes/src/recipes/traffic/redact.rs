@@ -2,14 +2,15 @@
 
 use std::sync::{Arc, LazyLock};
 
-use aho_corasick::{AhoCorasick, MatchKind};
 use regex::bytes::Regex;
 
-use crate::base::error::Result;
+use crate::base::error::{Code, Result};
 use crate::base::headers::Headers;
-use crate::base::secrets::{MASK, MIN_TYPED_SECRET, Masker};
+use crate::base::known::KnownSecrets;
+use crate::base::secrets::{MASK, Masker};
 use crate::driver::settings::Sites;
 use crate::driver::traffic::exchange::{Content, Exchange, Message};
+use crate::driver::writes::Level;
 use crate::page::attached::Page;
 
 /// Larger bodies are still masked, but their secrets are not looked for elsewhere.
@@ -21,30 +22,29 @@ static WEB_TOKEN: LazyLock<Regex> =
 
 pub struct Redactor {
     /// None where secrets are to be shown.
-    known: Option<AhoCorasick>,
+    known: Option<KnownSecrets>,
+    /// Those that the agent gives by name are never shown.
+    named: Arc<KnownSecrets>,
     sites: Arc<dyn Sites>,
 }
 
 pub fn redactor_for(page: &Page, redact: bool, studied: &[Exchange]) -> Redactor {
     let known = redact.then(|| {
-        let mut secrets = secrets_in(studied).found;
-        secrets.extend(
-            page.memory.traffic().typed_secrets.iter().filter(|typed| typed.len() >= MIN_TYPED_SECRET).cloned(),
-        );
-        let spellings = secrets.into_iter().flat_map(|secret| {
-            let form: String = url::form_urlencoded::byte_serialize(secret.as_bytes()).collect();
-            let json = serde_json::Value::from(&*secret).to_string();
-            [form.replace('+', "%20"), form, json[1..json.len() - 1].to_owned(), secret]
-        });
-        let spellings: std::collections::HashSet<_> = spellings.collect();
-        AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(spellings).expect("the secrets are few")
+        let typed = page.memory.traffic().typed_secrets.clone();
+        KnownSecrets::of(secrets_in(studied).found.into_iter().chain(typed))
     });
-    Redactor { known, sites: page.sites.clone() }
+    Redactor { known, named: page.sites.known_secrets(None), sites: page.sites.clone() }
 }
 
 /// [`redactor_for`] for a reply that holds headers, and so cookies.
 pub fn header_redactor(page: &Page, redact: bool, studied: &[Exchange]) -> Result<Redactor> {
     if !redact {
+        let mut sites = studied.iter().flat_map(|exchange| [&exchange.request.site, &exchange.request.url]);
+        if let Some(site) = sites.find(|site| page.sites.level(site) < Level::Full) {
+            let message =
+                format!("{} is below level full, and with its login an agent could write.", page.sites.outline(site));
+            return Err(Code::PermissionDenied.error(message).with_hint("Leave `redact` out."));
+        }
         page.sites.check_cookies()?;
     }
     Ok(redactor_for(page, redact, studied))
@@ -62,7 +62,10 @@ fn secrets_in(exchanges: &[Exchange]) -> Masker {
         }
     }
     let bodies = exchanges.iter().rev().flat_map(|exchange| {
-        let answer = exchange.mime().contains("json").then(|| (exchange.mime(), &exchange.body));
+        let answer = ["json", "html", "xml"]
+            .iter()
+            .any(|kind| exchange.mime().contains(kind))
+            .then(|| (exchange.mime(), &exchange.body));
         [(exchange.request_mime(), &exchange.request_body)].into_iter().chain(answer)
     });
     for (mime, body) in bodies.filter(|(_, body)| (1..=MAX_STUDIED_BODY).contains(&body.len())).take(MAX_STUDIED_BODIES)
@@ -74,13 +77,9 @@ fn secrets_in(exchanges: &[Exchange]) -> Masker {
 
 impl Redactor {
     fn apply(&self, plain: &[u8], by_name: impl FnOnce(&mut Masker) -> Vec<u8>) -> Vec<u8> {
-        let Some(known) = &self.known else { return plain.to_vec() };
-        let (named, mut masked) = (by_name(&mut Masker::default()), Vec::new());
-        known.replace_all_with_bytes(&named, &mut masked, |_, _, into| {
-            into.extend(MASK.bytes());
-            true
-        });
-        WEB_TOKEN.replace_all(&masked, MASK.as_bytes()).into_owned()
+        let Some(known) = &self.known else { return self.named.mask_bytes(plain).into_owned() };
+        let masked = by_name(&mut Masker::default());
+        WEB_TOKEN.replace_all(&known.mask_bytes(&self.named.mask_bytes(&masked)), MASK.as_bytes()).into_owned()
     }
 
     fn apply_to_text(&self, plain: &str, by_name: impl FnOnce(&mut Masker) -> String) -> String {

@@ -11,6 +11,7 @@ use crate::base::progress::Delivery;
 use crate::base::secrets::is_secret_header;
 use crate::driver::traffic::exchange::{Content, Exchange};
 use crate::driver::traffic::spool::{MAX_BODY_BYTES, TOO_LARGE};
+use crate::driver::writes::Level;
 use crate::page::context::Context;
 use crate::recipes::files::fetch::{Fetcher, Outgoing};
 use crate::recipes::traffic::mock::Payload;
@@ -100,13 +101,27 @@ fn recorded_body(recorded: &Exchange) -> Result<Vec<u8>> {
 
 /// Any answer is a success, whatever its status.
 pub async fn replay(cx: &Context, request: Replay) -> Result<Replayed> {
+    if cx.page().level() == Level::Read {
+        cx.require_full(&cx.main_frame())?;
+    }
     let all = cx.page().granted_exchanges();
     let recorded = find(&all, request.id)?;
     let redactor = header_redactor(cx.page(), request.redact != Some(false), &all)?;
     let outgoing = request.outgoing(recorded)?;
     let frame = cx.frame(&recorded.request.frame).ok().filter(|frame| cx.check(frame).is_ok());
+    let frame = frame.unwrap_or_else(|| cx.main_frame());
+    let secrets = cx.page().sites.known_secrets(None);
+    let parts = outgoing.headers.iter().map(|(_, value)| value.as_bytes()).chain(outgoing.body.as_deref());
+    if parts.chain([outgoing.url.as_str().as_bytes()]).any(|part| secrets.are_in(part)) {
+        let error = Code::SecretNotAllowed.error("That request holds a secret, so it is not sent again.");
+        return Err(error.with_hint("Sign in through the page."));
+    }
+    // The person is asked about a write as the request that it is.
+    if outgoing.write().is_none() {
+        cx.permit_full_access(&frame)?;
+    }
     let began = Instant::now();
-    let mut fetcher = Fetcher::new(cx, frame.unwrap_or_else(|| cx.main_frame()), None, None);
+    let mut fetcher = Fetcher::new(cx, frame, None, None);
     let mut transfer = fetcher.fetch(outgoing).await?;
     cx.learn(Delivery::Arrived);
     let mut content = Content::default();

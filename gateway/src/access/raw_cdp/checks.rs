@@ -1,5 +1,7 @@
 //! Whether the frame, context or address that a client names is granted.
 
+use std::sync::Arc;
+
 use cdp_recipes::{Code, Error, Result};
 use serde_json::Value;
 use url::Url;
@@ -16,7 +18,7 @@ fn no_frame() -> Error {
 }
 
 /// The address as the browser is to get it, if it may be gone to.
-pub fn destination(access: &Access, browser: &Browser, typed: &str) -> Result<String> {
+pub fn destination(access: &Access, browser: &Arc<Browser>, typed: &str) -> Result<String> {
     let url = Url::parse(typed).map_err(|_| cdp_error(-32000, "Cannot navigate to invalid URL"))?;
     let url = if url.scheme() == "file" { access.address(typed)? } else { url };
     access.permit_address(browser, url.as_str()).map(|()| url.into())
@@ -28,7 +30,8 @@ impl Client {
     }
 
     pub(super) fn check_address(&self, live: &ClientSession, url: &str) -> Result<()> {
-        self.tabs.get(&live.tab).ok_or_else(no_session)?.chosen.check(url)
+        self.tabs.get(&live.tab).ok_or_else(no_session)?.chosen.check(url)?;
+        self.sites.check_level(url)
     }
 
     /// In this session, else in another of the same page.

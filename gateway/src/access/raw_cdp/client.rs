@@ -15,6 +15,7 @@ use tokio::sync::{broadcast, mpsc, watch};
 use crate::access::grant::Access;
 use crate::access::raw_cdp::client_tab::{ClientTab, Scope};
 use crate::access::raw_cdp::session::ClientSession;
+use crate::access::raw_cdp::sites::ClientSites;
 use crate::access::raw_cdp::watch::Watch;
 use crate::access::raw_cdp::wire::{Budget, Command, Outbox, ReplyTo};
 use crate::state::browsers::browser::Browser;
@@ -85,6 +86,7 @@ impl Mailbox {
 pub struct Client {
     pub access: Arc<Access>,
     pub browser: Arc<Browser>,
+    pub sites: ClientSites,
     pub scope: Scope,
     pub may_take_focus: bool,
     pub mailbox: Mailbox,
@@ -125,6 +127,7 @@ impl Client {
         let mailbox = Mailbox(sender, Arc::default());
         (
             Self {
+                sites: ClientSites::new(&access, &browser),
                 access,
                 browser,
                 scope,
@@ -228,10 +231,18 @@ impl Client {
         let Some(live) = self.live.get(&command.session_id) else { return };
         let (mailbox, method) = (self.mailbox.clone(), command.method.clone());
         let params = serde_json::value::to_raw_value(&command.params).expect("parameters are plain data");
+        // The person may take the site back while the command runs.
+        let site = self
+            .tabs
+            .get(&live.tab)
+            .and_then(|tab| tab.info["url"].as_str())
+            .filter(|url| self.sites.check(url).is_ok());
+        let site = site.map(str::to_owned);
         live.session.forward(&method, params, move |reply| {
             let (charge, reply) = (mailbox.1.charge(reply.as_ref().map_or("", |text| text)), reply.map(str::to_owned));
             mailbox.send(move |client| {
                 drop(charge);
+                let reply = site.map_or(Ok(()), |site| client.sites.check(&site)).and(reply);
                 let next = then(client, &mut command, reply);
                 client.proceed(command, next);
             });

@@ -8,6 +8,7 @@ use tokio::time::Instant;
 
 use crate::access::grant::Access;
 use crate::access::raw_cdp::session::OwnSession;
+use crate::access::raw_cdp::sites::{ClientSites, WHOLE_CONTROL};
 use crate::state::tabs::chosen::Chosen;
 
 /// Beside the tab that its address names, and the popups of those that it sees.
@@ -45,9 +46,11 @@ impl Drop for ClientTab {
 
 impl ClientTab {
     /// Fails for a tab that does not answer: a client would wait for it for ever.
-    pub async fn join(access: &Arc<Access>, chosen: Chosen) -> Result<(Self, OwnSession)> {
+    pub async fn join(access: &Arc<Access>, sites: &ClientSites, chosen: Chosen) -> Result<(Self, OwnSession)> {
         let hold = chosen.tab.hold();
-        access.raw_page(&chosen).await?;
+        sites.check_level(&access.raw_page(&chosen).await?.shown_url())?;
+        let call = access.again().raw_call(&chosen).await?;
+        call.bounded(call.admit_raw_access()).await?;
         let _ = access.unmark(&chosen).await;
         let attachment = OwnSession::to(&chosen).await?;
         let told: Value = attachment.call("Target.getTargetInfo", json!({})).await?;
@@ -59,9 +62,10 @@ impl ClientTab {
         Ok((tab, attachment))
     }
 
-    pub async fn join_named(access: &Arc<Access>, chosen: Chosen) -> Result<(Self, OwnSession)> {
+    pub async fn join_named(access: &Arc<Access>, sites: &ClientSites, chosen: Chosen) -> Result<(Self, OwnSession)> {
         chosen.tab.visit(access.agent(), true)?;
-        let (mut tab, attachment) = Self::join(access, chosen).await?;
+        sites.admit(access, &chosen, &access.enter(&chosen).await?.url, WHOLE_CONTROL).await?;
+        let (mut tab, attachment) = Self::join(access, sites, chosen).await?;
         if tab.chosen.tab.owner().is_none() {
             access.claim(&tab.chosen)?;
             tab.claimed_for = Some(access.agent().into());

@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use crate::access::raw_cdp::checks::destination;
 use crate::access::raw_cdp::client::{Client, Next, answer, done, followed_by, forward_then};
 use crate::access::raw_cdp::documents::{no_context, origin_alone, text};
+use crate::access::raw_cdp::sites::WHOLE_CONTROL;
 use crate::access::raw_cdp::wire::{
     self, Command, Fields, Parsed, Pending, ReplyTo, cdp_error, no_session, parse_reply, refuse_own_world,
 };
@@ -45,6 +46,7 @@ impl Client {
             command.tickets.push(tab.busy.clone());
             tab.chosen.tab.visit(self.access.agent(), true)?;
             tab.wake();
+            tab.chosen.tab.page().inspect(|page| page.note_raw_command());
             self.browser.last_work.send_replace(Some(tokio::time::Instant::now()));
         }
         let filter = match class_of(&command.method) {
@@ -283,6 +285,13 @@ impl Client {
         match &*command.method {
             "Page.navigate" => {
                 let url = destination(&command.access, &self.browser, &command.params.need::<String>("url")?)?;
+                if self.sites.needs_approval(&url) {
+                    let (sites, access) = (self.sites.clone(), command.access.clone());
+                    let chosen = self.tabs.get(&live.tab).ok_or_else(no_session)?.chosen.clone();
+                    let admitted = async move { sites.admit(&access, &chosen, &url, WHOLE_CONTROL).await };
+                    return Ok(Next::Gate(followed_by(admitted, |client, command, ()| client.decide(command))));
+                }
+                self.sites.check_level(&url)?;
                 command.params.set("url", url);
                 return forward_then(|client, command, reply| {
                     let reply = parse_reply(reply)?;
@@ -297,16 +306,17 @@ impl Client {
                 if let Some(source) = command.params.text("scriptToEvaluateOnLoad")? {
                     command.params.set(
                         "scriptToEvaluateOnLoad",
-                        crate::access::raw_cdp::scripts::guarded(&self.browser.site_rules(), false, &source),
+                        crate::access::raw_cdp::scripts::guarded(&self.sites.rules(), false, &source),
                     );
                 }
             }
             "Page.navigateToHistoryEntry" => {
                 let (id, browser): (i64, Arc<Browser>) = (command.params.need("entryId")?, self.browser.clone());
                 let history = live.session.call::<Value, _>("Page.getNavigationHistory", json!({}));
-                return Ok(Next::Gate(followed_by(history, move |_, command, history| {
+                return Ok(Next::Gate(followed_by(history, move |client, command, history| {
                     let entry = history["entries"].as_array().into_iter().flatten().find(|entry| entry["id"] == id);
                     let entry = entry.ok_or_else(|| cdp_error(-32602, "No entry with passed id"))?;
+                    client.sites.check_level(text(&entry["url"]))?;
                     command.access.permit_address(&browser, text(&entry["url"])).map(|()| Next::Forward)
                 })));
             }

@@ -11,6 +11,7 @@ use tokio::time::Instant;
 use crate::access::grant::Access;
 use crate::access::raw_cdp::client::{Client, Mailbox};
 use crate::access::raw_cdp::client_tab::ClientTab;
+use crate::access::raw_cdp::sites::ClientSites;
 use crate::access::raw_cdp::wire::{Command, Fields, ReplyTo};
 use crate::state::tabs::chosen::Chosen;
 
@@ -33,17 +34,25 @@ pub struct Connections(Arc<Mutex<HashMap<AgentAndTab, (Mailbox, Instant)>>>);
 type AgentAndTab = (String, u64);
 
 impl Connections {
-    /// Gives the result as JSON.
-    pub async fn call(&self, access: &Arc<Access>, chosen: Chosen, method: String, params: Fields) -> Result<String> {
+    /// Gives the result as JSON. At `ask`, the person is asked about each command, in the words of `wish`.
+    pub async fn call(
+        &self,
+        access: &Arc<Access>,
+        chosen: Chosen,
+        method: String,
+        params: Fields,
+        wish: Result<String>,
+    ) -> Result<String> {
         if NEEDS_A_SOCKET.iter().any(|start| method.starts_with(start)) {
             let error = Code::Unsupported.error(format!("{method:.64} needs a connection that hears events."));
             return Err(error.with_hint("Connect to /devtools; `abb status` tells how. For requests there is `mock`."));
         }
-        access.raw_page(&chosen).await?;
+        let (url, sites) = (access.raw_page(&chosen).await?.shown_url(), ClientSites::new(access, &chosen.browser));
+        sites.admit(access, &chosen, &url, &if sites.needs_approval(&url) { wish? } else { String::new() }).await?;
         let key = (access.agent().to_owned(), chosen.tab.id);
         let mailbox = match self.renew(&key) {
             Some(mailbox) => mailbox,
-            None => self.open(access, chosen, key).await?,
+            None => self.open(access, &sites, chosen, key).await?,
         };
         let (reply, replied) = oneshot::channel();
         let command = Command {
@@ -54,7 +63,10 @@ impl Connections {
             reply_to: ReplyTo::Action(reply),
             tickets: Vec::new(),
         };
-        mailbox.send(|client| client.accept(command));
+        mailbox.send(|client| {
+            client.sites = sites;
+            client.accept(command)
+        });
         replied.await.map_err(|cause| Code::Internal.error(cause.to_string()))?
     }
 
@@ -65,9 +77,15 @@ impl Connections {
         Some(mailbox.clone())
     }
 
-    async fn open(&self, access: &Arc<Access>, chosen: Chosen, key: AgentAndTab) -> Result<Mailbox> {
+    async fn open(
+        &self,
+        access: &Arc<Access>,
+        sites: &ClientSites,
+        chosen: Chosen,
+        key: AgentAndTab,
+    ) -> Result<Mailbox> {
         let (mut client, mut inbox) = Client::new(access.again(), chosen.browser.clone());
-        let (tab, session) = ClientTab::join(access, chosen).await?;
+        let (tab, session) = ClientTab::join(access, sites, chosen).await?;
         let mailbox = {
             let mut open = self.0.lock().unwrap();
             if let Some((other, _)) = open.get(&key) {

@@ -89,6 +89,8 @@ impl Client {
 
     pub(super) fn input(&mut self, command: &mut Command) -> Result<Next> {
         self.need_page_session(command)?;
+        let frames = self.tab_of(&command.session_id)?.chosen.tab.page().map(|page| page.sites()).unwrap_or_default();
+        frames.iter().try_for_each(|site| self.sites.check_level(site))?;
         let params = &mut command.params;
         // With it, a key that the page does not take goes on to the browser's own shortcuts.
         params.remove("nativeVirtualKeyCode");

@@ -18,6 +18,7 @@ impl Client {
     fn check_pause(&self, session_id: &str, event: &Value) -> Result<()> {
         let (live, request) = (self.session_of(session_id)?, &event["request"]);
         let (url, frame) = (text(&request["url"]), text(&event["frameId"]));
+        self.sites.check_level(url)?;
         if event["resourceType"] == "Document" {
             return self.check_new_document(session_id, frame, url);
         }
@@ -65,7 +66,10 @@ impl Client {
             .paused
             .get(&id)
             .ok_or_else(|| cdp_error(-32602, "Invalid InterceptionId."))?;
-        let permit = |to: &str| crate::access::raw_cdp::checks::destination(&command.access, &self.browser, to);
+        let permit = |to: &str| {
+            self.sites.check_level(to)?;
+            crate::access::raw_cdp::checks::destination(&command.access, &self.browser, to)
+        };
         let moved_to = params.text("url")?.filter(|url| *url != paused.url).map(|url| permit(&url)).transpose()?;
         if let Some(mut headers) = params.get::<Vec<Value>>("headers")? {
             for header in headers.iter_mut().filter(|header| header["value"] == MASK && moved_to.is_none()) {
@@ -85,7 +89,7 @@ impl Client {
                 let to = url::Url::parse(&paused.url).and_then(|url| url.join(text(&location["value"])));
                 permit(to.as_ref().map_or("", url::Url::as_str))?;
             }
-            if self.browser.check(&paused.url).is_err() {
+            if self.sites.check(&paused.url).is_err() {
                 headers.retain(|header| !LASTING.contains(&&*name(header)));
                 headers.push(json!({ "name": "Cache-Control", "value": "no-store" }));
                 params.set("responseHeaders", headers);

@@ -17,6 +17,7 @@ pub mod requests;
 pub mod scripts;
 pub mod session;
 pub mod sessions;
+pub mod sites;
 pub mod stores;
 pub mod tabs;
 pub mod targets;

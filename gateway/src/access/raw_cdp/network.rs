@@ -60,7 +60,7 @@ fn outline(side: &mut Value) {
 impl Client {
     pub(super) fn may_see_secrets(&self, url: &str) -> bool {
         let web = url.strip_prefix("ws").map_or(url.into(), |rest| format!("http{rest}"));
-        self.browser.check_cookies().is_ok() && self.browser.check(&web).is_ok()
+        self.browser.check_cookies().is_ok() && self.sites.check(&web).is_ok()
     }
 
     fn request(&mut self, session_id: &str, id: &str) -> Option<&mut Request> {

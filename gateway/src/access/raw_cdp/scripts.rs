@@ -26,7 +26,7 @@ impl Client {
     }
 
     pub(super) fn script(&mut self, command: &mut Command) -> Result<Next> {
-        let (rules, allows_blank) = (self.browser.site_rules(), self.allows_blank(&command.session_id));
+        let (rules, allows_blank) = (self.sites.rules(), self.allows_blank(&command.session_id));
         let scripts = &mut self.live.get_mut(&command.session_id).ok_or_else(no_session)?.scripts.0;
         if command.method == REMOVE {
             let id: Value = command.params.need("identifier")?;
@@ -69,7 +69,7 @@ impl Client {
             .map(|(session_id, _)| session_id.clone())
             .collect();
         for session_id in seats {
-            let (rules, allows_blank) = (self.browser.site_rules(), self.allows_blank(&session_id));
+            let (rules, allows_blank) = (self.sites.rules(), self.allows_blank(&session_id));
             let Some(live) = self.live.get_mut(&session_id) else { continue };
             for script in
                 live.scripts.0.iter_mut().filter(|script| script.rules != rules && !script.current_id.is_null())

@@ -21,7 +21,7 @@ impl Client {
         let host = domain.trim_start_matches('.');
         let check = |scheme| match url::Url::parse(&format!("{scheme}://{host}/")) {
             Ok(url) if url.host_str().is_some_and(|own| own.eq_ignore_ascii_case(host)) => {
-                self.browser.check(url.as_str())
+                self.sites.check(url.as_str())
             }
             _ => Err(cdp_error(-32602, "Invalid cookie fields")),
         };
@@ -34,7 +34,7 @@ impl Client {
         let frames = sessions.flat_map(|live| live.documents.frames.values()).map(|frame| frame.url.clone());
         let tabs = self.tabs.iter().filter(|(target, _)| tab.is_none_or(|tab| tab == *target));
         let all = frames.chain(tabs.map(|(_, tab)| text(&tab.info["url"]).to_owned()));
-        all.filter(|url| url.starts_with("http") && self.browser.check(url).is_ok()).collect()
+        all.filter(|url| url.starts_with("http") && self.sites.check(url).is_ok()).collect()
     }
 
     /// A granted page also has the cookies of the domains above it.
@@ -52,12 +52,12 @@ impl Client {
 
     /// A partitioned cookie tells of the site under which it was set.
     fn check_partition(&self, cookie: &Value) -> Result<()> {
-        cookie["partitionKey"]["topLevelSite"].as_str().map_or(Ok(()), |site| self.browser.check(site))
+        cookie["partitionKey"]["topLevelSite"].as_str().map_or(Ok(()), |site| self.sites.check(site))
     }
 
     fn check_cookie(&self, cookie: &Value) -> Result<()> {
         let (url, domain) = (cookie["url"].as_str(), cookie["domain"].as_str().filter(|domain| !domain.is_empty()));
-        url.map_or(Ok(()), |url| self.browser.check(url))?;
+        url.map_or(Ok(()), |url| self.sites.check(url))?;
         domain.map_or(Ok(()), |domain| self.check_domain(domain))?;
         self.check_partition(cookie)
     }
@@ -73,7 +73,7 @@ impl Client {
                     params.get("urls")?.unwrap_or_else(|| self.addresses(session_id.map(|live| &*live.tab)));
                 // Puppeteer asks for its page's address, which may be blank.
                 let urls: Vec<_> = urls.into_iter().filter(|url| !url.starts_with("about:")).collect();
-                urls.iter().try_for_each(|url| self.browser.check(url))?;
+                urls.iter().try_for_each(|url| self.sites.check(url))?;
                 if urls.is_empty() {
                     return answer(json!({ "cookies": [] }));
                 }
@@ -118,11 +118,11 @@ impl Client {
     /// then `|` and the cache's name.
     fn check_storage_key(&self, key: &str) -> Result<()> {
         let mut parts = key.split('|').next().unwrap_or_default().split('^');
-        self.browser.check(parts.next().unwrap_or_default())?;
+        self.sites.check(parts.next().unwrap_or_default())?;
         parts
             .filter_map(|part| part.get(1..))
             .filter(|part| part.contains("://"))
-            .try_for_each(|site| self.browser.check(site))
+            .try_for_each(|site| self.sites.check(site))
     }
 
     pub(super) fn check_storage_id(&self, id: &Value) -> Result<()> {

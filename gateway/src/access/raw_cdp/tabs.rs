@@ -9,6 +9,7 @@ use serde_json::json;
 use crate::access::grant::Access;
 use crate::access::raw_cdp::client::{Client, Next, after, answer, done};
 use crate::access::raw_cdp::client_tab::{ClientTab, Scope};
+use crate::access::raw_cdp::sites::WHOLE_CONTROL;
 use crate::state::browsers::link::Listing;
 use crate::state::tabs::chosen::Chosen;
 use crate::state::tabs::registry::Opened;
@@ -53,11 +54,11 @@ impl Client {
             let fits = match self.scope {
                 Scope::Opened => false,
                 Scope::Own => tab.belongs_to(&agent),
-                Scope::Granted => self.browser.check(&listing.url).is_ok(),
+                Scope::Granted => self.sites.check(&listing.url).is_ok(),
             };
             if fits && is_free(&tab) && self.target_of(tab.id).is_none() && self.tried.insert((tab.id, listing.url)) {
-                let access = self.access.clone();
-                joining.push(async move { Some(ClientTab::join(&access, chosen).await.ok()?.0) });
+                let (access, sites) = (self.access.clone(), self.sites.clone());
+                joining.push(async move { Some(ClientTab::join(&access, &sites, chosen).await.ok()?.0) });
             }
         }
         async { join_all(joining).await.into_iter().flatten().collect() }
@@ -121,9 +122,9 @@ impl Client {
 
     pub(super) fn popup_opened(&mut self, Opened { opener, chosen }: Opened) {
         let Some(opener) = self.target_of(opener).filter(|_| !self.watches.is_empty()) else { return };
-        let access = self.access.clone();
+        let (access, sites) = (self.access.clone(), self.sites.clone());
         let join = async move {
-            let (mut tab, _) = ClientTab::join(&access, chosen).await?;
+            let (mut tab, _) = ClientTab::join(&access, &sites, chosen).await?;
             (tab.info["openerId"], tab.claimed_for) = (opener.into(), Some(access.agent().into()));
             Ok(vec![tab])
         };
@@ -138,15 +139,18 @@ impl Client {
             if url.is_empty() { "about:blank" } else { url },
         )?;
         let (access, browser, takes_claim) = (access.again(), self.browser.clone(), self.outbox.is_some());
+        let sites = self.sites.clone();
         let create = async move {
             let new = access.new_tab(&browser, false).await?;
             access.put_in_group(&new.chosen, None);
+            sites.admit(&access, &new.chosen, &url, WHOLE_CONTROL).await?;
+            let access = access.again();
             if url != "about:blank" {
                 let url = &url;
                 // As in the browser, a page that fails to load is still a tab.
                 let _ = access.first_call(&new.chosen, |call| async move { call.navigate(url, None).await }).await;
             }
-            let (mut tab, _) = ClientTab::join(&access, new.chosen.clone()).await?;
+            let (mut tab, _) = ClientTab::join(&access, &sites, new.chosen.clone()).await?;
             new.keep();
             tab.claimed_for = takes_claim.then(|| access.agent().into());
             Ok(tab)

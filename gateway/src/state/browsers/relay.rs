@@ -132,9 +132,9 @@ impl Link for RelayLink {
         if self.only_scripts { DriverKind::Scripting } else { DriverKind::Cdp }
     }
 
-    fn drive_by_script(&self, key: &str, Driving { memory, sites, .. }: Driving, why: &str) -> Option<Driven> {
+    fn drive_by_script(&self, key: &str, Driving { memory, sites, settings }: Driving, why: &str) -> Option<Driven> {
         let tab = Scripting::new(self.connection.root(), self.tab_id(key).ok()?, self.folder.clone(), why.into());
-        let (page, ready) = tab.attach(memory, sites);
+        let (page, ready) = tab.attach_with(memory, sites, settings);
         Some((page, Box::pin(ready)))
     }
 

@@ -172,6 +172,9 @@ impl Recording {
 
     /// Also notes what an address, a header or a script's argument calls a secret.
     fn push(&mut self, mut step: Value) {
+        // A key's name is no secret, and nor is the name by which one is typed.
+        let names: &[&str] =
+            if step["action"] == "fill" || step["action"] == "type" { &["key", "secret"] } else { &["key"] };
         each_string(&mut step, "", &mut |key, text| {
             let text = plain(text);
             if let ("url", Some((_, query))) = (key, text.split_once(['?', '#'])) {
@@ -182,7 +185,7 @@ impl Recording {
             }
             let password = Url::parse(&text).ok().and_then(|url| url.password().map(str::to_owned));
             self.secrets.extend(password.map(|password| (password, "password".into())));
-            if key != "key" && is_secret_name(key) {
+            if !names.contains(&key) && is_secret_name(key) {
                 self.secrets.push((text, key.into()));
             }
         });

@@ -44,6 +44,8 @@ pub struct Tab {
     #[serde(skip)]
     last_raw_call: Mutex<Option<Instant>>,
     #[serde(skip)]
+    last_actor: Mutex<String>,
+    #[serde(skip)]
     pub thaws: RateLimit,
     /// The times that the browser dropped the debugger.
     #[serde(skip)]
@@ -194,7 +196,18 @@ impl Tab {
             other if writes => self.refuse_rival(other.as_deref(), agent)?,
             _ => {}
         }
+        if writes {
+            agent.clone_into(&mut self.last_actor.lock().unwrap());
+        }
         Ok(())
+    }
+
+    /// The agent in whose name the person is asked about the tab's writes.
+    pub fn last_actor(&self) -> String {
+        Some(self.last_actor.lock().unwrap().clone())
+            .filter(|name| !name.is_empty())
+            .or(self.opener())
+            .unwrap_or_default()
     }
 
     fn refuse_rival(&self, claim: Option<&Claim>, agent: &str) -> Result<()> {

@@ -13,7 +13,8 @@ use crate::state::browsers::endpoint::Endpoint;
 use crate::state::browsers::{discover, launch, unpacked};
 use crate::surfaces::cli::logs::Tail;
 use crate::surfaces::cli::output::{Outcome, done};
-use crate::surfaces::cli::person::{Sites, Waiting, answer, connect, grant, token};
+use crate::surfaces::cli::person::{Sites, Terms, Waiting, answer, connect, grant, token};
+use crate::surfaces::cli::secrets::Secrets;
 use crate::surfaces::cli::{doctor, setup, status};
 use crate::surfaces::client::Client;
 use crate::surfaces::mcp::server;
@@ -64,17 +65,31 @@ pub enum Commands {
     Disconnect,
     /// Write the extension, paired with this gateway, and print its folder
     Extension,
-    /// Grant sites, in browsers that do not have the extension
-    Allow(Sites),
+    /// Grant sites in browsers that do not have the extension, and set their level in all
+    Allow {
+        #[command(flatten)]
+        sites: Sites,
+        #[command(flatten)]
+        terms: Terms,
+    },
     /// Refuse sites, in every browser
     Deny(Sites),
     /// Stop every agent, until `resume`
     Pause,
     /// Let the agents go on
     Resume,
-    /// Approve a click that waits, or say that a handoff is done
-    Approve(Waiting),
-    /// Decline a click or a handoff that waits
+    /// Keep passwords and one-time codes that agents enter by name, and never see
+    #[command(subcommand)]
+    Secret(Secrets),
+    /// Approve a click, a write or code that waits, or say that a handoff is done
+    Approve {
+        #[command(flatten)]
+        waiting: Waiting,
+        /// For a write: also every later one with this method and path
+        #[arg(long)]
+        always: bool,
+    },
+    /// Decline what waits
     Decline(Waiting),
     /// Give a browser profile a name, by which agents can choose it
     Label {
@@ -165,8 +180,8 @@ impl Commands {
                 let steps = format!("Its popup grants sites, once it is loaded.\n{}", unpacked::HOW_TO_LOAD);
                 done(json!({ "path": folder, "extensionId": abb_extension::ID }), format!("{steps}\n{folder}"))
             }
-            Self::Allow(sites) => grant(&client, "allow", sites).await,
-            Self::Deny(sites) => grant(&client, "deny", sites).await,
+            Self::Allow { sites, terms } => grant(&client, "allow", sites, terms).await,
+            Self::Deny(sites) => grant(&client, "deny", sites, Terms::default()).await,
             Self::Pause => match client.pause().await? {
                 Value::Null => done(
                     json!({ "pending": true }),
@@ -175,8 +190,9 @@ impl Commands {
                 status => done(status, "Every agent is stopped. `abb resume` lets them go on."),
             },
             Self::Resume => done(client.as_person("resume", &json!({})).await?, "The agents may go on."),
-            Self::Approve(waiting) => answer(&client, waiting, true).await,
-            Self::Decline(waiting) => answer(&client, waiting, false).await,
+            Self::Secret(secrets) => secrets.run(&client).await,
+            Self::Approve { waiting, always } => answer(&client, waiting, true, always).await,
+            Self::Decline(waiting) => answer(&client, waiting, false, false).await,
             Self::Label { label, browser } => {
                 let status = client.as_person("label", &json!({ "label": label, "browser": browser })).await?;
                 done(status.clone(), status::browsers_text(&status))

@@ -10,6 +10,7 @@ pub mod output;
 pub mod person;
 pub mod reference;
 pub mod register;
+pub mod secrets;
 pub mod setup;
 pub mod start;
 pub mod status;

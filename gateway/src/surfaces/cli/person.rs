@@ -2,9 +2,10 @@
 
 use cdp_recipes::{Code, Result};
 use clap::Args;
+use serde::Serialize;
 use serde_json::json;
 
-use crate::base::json::plain;
+use crate::base::json::{merge, plain};
 use crate::base::secret::{Secret, TOKEN};
 use crate::pipeline::text::{lines, when};
 use crate::state::browsers::endpoint::Endpoint;
@@ -23,6 +24,19 @@ pub struct Sites {
     /// Reading the cookies of the sites that are granted
     #[arg(long)]
     cookies: bool,
+}
+
+#[derive(Args, Default, Serialize)]
+pub struct Terms {
+    /// read: no write leaves. ask: each waits for you. full: all go (the default)
+    #[arg(long, requires = "patterns")]
+    level: Option<String>,
+    /// Let a write by that only reads, such as 'POST /api/search'. Without --level, the grant stays as it is
+    #[arg(long, value_name = "RULE", requires = "patterns")]
+    pass: Vec<String>,
+    /// Take such a rule back
+    #[arg(long, value_name = "RULE", requires = "patterns")]
+    unpass: Vec<String>,
 }
 
 #[derive(Args)]
@@ -48,27 +62,27 @@ pub async fn connect(client: &Client, endpoint: Endpoint) -> Result<Outcome> {
     done(browser, told)
 }
 
-pub async fn grant(client: &Client, verb: &str, sites: Sites) -> Result<Outcome> {
-    let status = client
-        .as_person(verb, &json!({ "patterns": sites.patterns, "files": sites.files, "cookies": sites.cookies }))
-        .await?;
+pub async fn grant(client: &Client, verb: &str, sites: Sites, terms: Terms) -> Result<Outcome> {
+    let mut request = json!({ "patterns": sites.patterns, "files": sites.files, "cookies": sites.cookies });
+    merge(&mut request, json!(terms));
+    let status = client.as_person(verb, &request).await?;
     let has_extension = status["browsers"].as_array().into_iter().flatten().any(doctor::has_extension);
     let note = when(
         &(has_extension && verb == "allow" && (sites.cookies || !sites.patterns.is_empty())).into(),
-        "In a browser that has the extension, only its popup grants sites and cookies.",
+        "In a browser that has the extension, only its popup grants sites and cookies. Levels hold there too.",
     );
     done(status["grants"].clone(), lines([status::grants_text(&status["grants"]), note]))
 }
 
 /// The id must be typed, so that nobody approves what they have not seen.
-pub async fn answer(client: &Client, waiting: Waiting, yes: bool) -> Result<Outcome> {
+pub async fn answer(client: &Client, waiting: Waiting, yes: bool, always: bool) -> Result<Outcome> {
     let Some(id) = waiting.id else {
         let listed = status::waiting_text(&client.as_person("status", &json!({})).await?);
         return Err(Code::InvalidRequest
             .error(if listed.is_empty() { "Nothing waits." } else { &listed })
             .with_hint("Pass the id of what waits."));
     };
-    client.as_person("answer", &json!({ "id": id, "yes": yes })).await?;
+    client.as_person("answer", &json!({ "id": id, "yes": yes, "always": always })).await?;
     done(json!({ "id": id }), if yes { "Approved." } else { "Declined." })
 }
 

@@ -6,6 +6,7 @@ use cdp_recipes::Result;
 use clap::Args;
 use serde_json::json;
 
+use crate::base::config::Config;
 use crate::base::home::Home;
 use crate::pipeline::text::lines;
 use crate::surfaces::cli::output::{Outcome, done};
@@ -46,6 +47,9 @@ impl Setup {
             let listed = if self.clients.is_empty() { clients::all()? } else { clients::chosen(&self.clients)? };
             let reports: Vec<_> = listed.iter().map(clients::AiClient::look).collect();
             return done(json!({ "clients": reports }), lines(reports.iter().map(list_line)));
+        }
+        if !self.dry_run && !self.remove {
+            Config::write_for_new_home(&client.home)?;
         }
         if self.yes || self.dry_run || self.remove {
             return register(&client.home, &self.clients, self.remove, self.dry_run);

@@ -18,7 +18,12 @@ pub fn grants_text(grants: &Value) -> String {
         when(&grants["files"], "; local files"),
         when(&grants["cookies"], "; cookies")
     );
-    lines([allowed, list("deny").map(|denied| format!("Denied: {denied}")).unwrap_or_default()])
+    let by_site = |key: &str| grants[key].as_object().into_iter().flatten();
+    let levels = by_site("levels").map(|(site, level)| format!("Level of {site}: {}", plain(level)));
+    let rules =
+        by_site("pass").map(|(site, rules)| format!("Passes on {site}: {}", each(rules, plain).replace('\n', ", ")));
+    let denied = list("deny").map(|denied| format!("Denied: {denied}"));
+    lines([allowed].into_iter().chain(denied).chain(levels).chain(rules))
 }
 
 pub fn browsers_text(status: &Value) -> String {
@@ -33,11 +38,28 @@ pub fn browsers_text(status: &Value) -> String {
 pub fn waiting_text(status: &Value) -> String {
     each(&status["waiting"], |ask| {
         let [id, agent, site] = ["id", "agent", "site"].map(|key| plain(&ask[key]));
-        let wish = if ask["kind"] == "approval" { "wants to press" } else { "asks you:" };
-        format!(
-            "Waiting: {agent} {wish} {} in tab {} on {site}. Answer with `abb approve {id}` or `abb decline {id}`.",
+        let wish = match &*plain(&ask["kind"]) {
+            "approval" => "wants to press",
+            "write" if ask.get("element").is_none() => "has a page that wants to send",
+            "write" => "wants to send",
+            "access" => "wants to use",
+            _ => "asks you:",
+        };
+        let always = when(&(ask["kind"] == "write").into(), " [--always]");
+        // In quotes, so that no text of a page's can pass for a line of ours.
+        let scene = ask
+            .get("element")
+            .map(|element| format!("  After {element} on the page {}, in {}", ask["title"], ask["around"]));
+        let fields = each(&ask["fields"], |field| format!("  {}: {}", field[0], field[1]));
+        let body = ask["body"]
+            .as_str()
+            .filter(|body| !body.is_empty() && fields.is_empty())
+            .map(|_| format!("  Body: {}", ask["body"]));
+        let first = format!(
+            "Waiting: {agent} {wish} {} in tab {} on {site}. Answer with `abb approve {id}{always}` or `abb decline {id}`.",
             ask["text"], ask["tabId"]
-        )
+        );
+        lines([first, scene.unwrap_or_default(), fields, body.unwrap_or_default()])
     })
 }
 

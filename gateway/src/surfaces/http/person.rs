@@ -23,8 +23,17 @@ macro_rules! files {
 }
 
 /// They hold no secret, so they need none.
-const FILES: &[(&str, &str)] =
-    files!["index.html", "style.css", "main.js", "parts.js", "agents.js", "grants.js", "clients.js", "waterfall.js"];
+const FILES: &[(&str, &str)] = files![
+    "index.html",
+    "style.css",
+    "main.js",
+    "parts.js",
+    "agents.js",
+    "grants.js",
+    "clients.js",
+    "waterfall.js",
+    "../../extension-lite/question.js"
+];
 const POLICY: &str = "default-src 'self'; img-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
 
 pub async fn command(State(gateway): Shared, Path(name): Path<String>, headers: HeaderMap, body: Body) -> Response {
@@ -40,6 +49,8 @@ pub fn dashboard() -> Router<Arc<Gateway>> {
     Router::new()
         .route("/ui", get(async || file("index.html")))
         .route("/ui/{file}", get(async |Path(name): Path<String>| file(&name)))
+        // Where the dashboard's import leads, both here and in the source.
+        .route("/extension-lite/question.js", get(async || file("../../extension-lite/question.js")))
         .route("/ui/do/{command}", post(from_dashboard))
 }
 

@@ -11,11 +11,11 @@ use crate::access::marks::unmark_all;
 use crate::access::stop;
 use crate::base::secret::{Secret, TOKEN};
 use crate::pipeline::validate::typed;
-use crate::policy::pattern::Pattern;
 use crate::state::browsers::browser::Browser;
 use crate::state::gateway::Gateway;
 use crate::state::tabs::chosen::Chosen;
 use crate::state::tabs::registry::Current;
+use crate::surfaces::person::sites::{self, SiteChange};
 use crate::surfaces::person::views;
 use crate::surfaces::setup::clients::{self, AiClient};
 
@@ -30,9 +30,10 @@ pub enum Via {
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Request {
-    patterns: Vec<String>,
-    files: bool,
-    cookies: bool,
+    #[serde(flatten)]
+    sites: SiteChange,
+    always: bool,
+    name: Option<String>,
     id: String,
     yes: bool,
     browser: Option<String>,
@@ -52,6 +53,12 @@ pub async fn run(gateway: &Arc<Gateway>, via: Via, name: &str, fields: Value) ->
             state["own"] = request.browser.into();
             return Ok(state);
         }
+        "picture" => {
+            return Ok(
+                json!({ "dataUrl": gateway.questions.get(&request.id)?.scene.and_then(|scene| scene.picture.clone()) }),
+            );
+        }
+        "secrets" if via == Via::Cli => return Ok(views::secrets(gateway)),
         "clients" => return Ok(json!(clients::all()?.iter().map(AiClient::look).collect::<Vec<_>>())),
         "thumbnail" | "requests" | "har" => {
             return views::of_tab(gateway, &tab(gateway, request.tab_id).await?, name).await;
@@ -65,15 +72,28 @@ pub async fn run(gateway: &Arc<Gateway>, via: Via, name: &str, fields: Value) ->
     };
     let mut entry = gateway.audit.begin("person", surface, &name.chars().take(20).collect::<String>());
     (entry.line["patterns"], entry.line["yes"]) = (fields["patterns"].clone(), fields["yes"].clone());
+    for key in ["level", "pass", "unpass", "always", "name"].into_iter().filter(|key| is_given(&fields[key])) {
+        entry.line[key] = fields[key].clone();
+    }
     let outcome = match name {
         "connect" | "disconnect" | "rotate" | "stop" | "ticket" if via == Via::Cli => {
             in_terminal(gateway, name, fields).await
+        }
+        "set-secret" if via == Via::Cli => {
+            async { gateway.vault.set(typed(fields)?).await }.await.map(|()| views::secrets(gateway))
+        }
+        "remove-secret" if via == Via::Cli => {
+            gateway.vault.remove(&request.name.unwrap_or_default()).await.map(|()| views::secrets(gateway))
         }
         _ => change(gateway, surface, name, request).await.map(|()| views::status(gateway)),
     };
     entry.end(&outcome);
     tokio::join!(gateway.audit.written(), gateway.tabs.stored());
     outcome
+}
+
+fn is_given(field: &Value) -> bool {
+    !(field.is_null() || *field == false || *field == json!([]))
 }
 
 async fn tab(gateway: &Gateway, id: u64) -> Result<Chosen> {
@@ -89,23 +109,13 @@ async fn only_browser(gateway: &Gateway, named: Option<&str>) -> Result<Arc<Brow
 
 async fn change(gateway: &Arc<Gateway>, surface: &str, name: &str, request: Request) -> Result<()> {
     match name {
-        "allow" | "deny" => {
-            let patterns = request.patterns.into_iter().map(Pattern::try_from).collect::<Result<Vec<_>>>()?;
-            let allows = name == "allow";
-            let changed = gateway.grants.change(|rules| {
-                rules.files = if request.files { allows } else { rules.files };
-                rules.cookies = request.cookies.then_some(allows).or(rules.cookies);
-                patterns
-                    .into_iter()
-                    .for_each(|pattern| if allows { rules.allow(pattern) } else { rules.deny(pattern) });
-            });
-            changed.await
-        }
+        "allow" | "deny" | "level" => request.sites.apply(gateway, name).await,
         "pause" => {
             stop::pause(gateway, &if surface == "cli" { "`abb pause`".into() } else { format!("the {surface}") });
             gateway.switch.saved().await
         }
         "resume" => stop::resume(gateway).await,
+        "answer" if request.yes && request.always => sites::pass_always(gateway, &request.id).await,
         "answer" => gateway.questions.answer(&request.id, request.yes),
         "label" => {
             gateway

@@ -29,7 +29,13 @@ pub fn browser(browser: &Browser) -> Value {
     })
 }
 
+pub fn secrets(gateway: &Gateway) -> Value {
+    json!({ "secrets": gateway.vault.list() })
+}
+
 pub fn status(gateway: &Gateway) -> Value {
+    let mut waiting = json!(gateway.questions.list());
+    gateway.vault.known(None).mask_json(&mut waiting);
     json!({
         "running": true,
         "version": env!("CARGO_PKG_VERSION"),
@@ -41,7 +47,7 @@ pub fn status(gateway: &Gateway) -> Value {
         "misfit": gateway.browsers.misfit(),
         "grants": gateway.grants.rules(),
         "stopped": gateway.switch.stopped(),
-        "waiting": gateway.questions.list(),
+        "waiting": waiting,
     })
 }
 
@@ -70,6 +76,7 @@ pub async fn state(gateway: &Gateway) -> Value {
     };
     let mut state = status(gateway);
     state["agents"] = names.chain(["default".into()]).map(agent).collect::<BTreeMap<_, _>>().into_values().collect();
+    gateway.vault.known(None).mask_json(&mut state["agents"]);
     state["log"] = gateway.audit.latest().into();
     state
 }

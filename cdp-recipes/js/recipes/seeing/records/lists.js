@@ -11,6 +11,7 @@ import {
   tidy,
 } from '../../../base/dom.js';
 import { WIDGET_ROLES, roleOf } from '../../../base/roles.js';
+import { hidesText } from '../../../base/unseen.js';
 import { queryAll } from '../../../element/locate.js';
 import { frontModal } from '../../../element/modal.js';
 import { isTable, rowsOf } from '../../../element/tables.js';
@@ -58,7 +59,7 @@ export function childrenOf(parent) {
 export function ownText(el) {
   let text = '';
   eachChild(el, (child) => void (child instanceof Text && (text += child.data)));
-  return text;
+  return hidesText(el, text) ? '' : text;
 }
 
 /** Its tag and its first class, which as a rule says what it is, while later ones say its state. @param {Element} el */

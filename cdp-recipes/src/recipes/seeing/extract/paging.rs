@@ -237,6 +237,7 @@ impl<'a, 's> Pager<'a, 's> {
     }
 
     async fn scroll(&mut self, how: Value) -> Result<String> {
+        self.cx.before_acting(&self.cx.main_frame(), None).await?;
         Ok(self.ask(PageFn::ScrollRecords, how).await?.unwrap_or_default())
     }
 

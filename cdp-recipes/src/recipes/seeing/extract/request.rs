@@ -50,6 +50,8 @@ pub struct Extract {
     /// Wait this long before each further page
     #[schemars(range(max = 600_000))]
     pub delay_ms: u64,
+    /// Keep the text that no person could see
+    pub include_hidden: bool,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -73,6 +75,9 @@ pub struct Extracted {
     repeats: u64,
     /// The page's other lists. Pass a ref to read one.
     others: Vec<Other>,
+    /// Of the text that no person could see, which was left out.
+    #[serde(skip_serializing_if = "is_zero")]
+    hidden_chars: u64,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -121,6 +126,7 @@ pub async fn extract(cx: &Context, request: &Extract, sink: &mut RowSink<'_>) ->
         delay: Duration::from_millis(request.delay_ms),
         wait_ms: request.target.wait_ms,
     };
+    cx.include_hidden(request.include_hidden);
     let mut pager =
         Pager::new(cx, options, frame, json!({ "run": run, "shape": best.shape, "handle": best.handle }), sink);
     let until = cx.deadline() - (cx.deadline().saturating_duration_since(Instant::now()) / 10).min(MAX_RESERVE);
@@ -139,7 +145,17 @@ pub async fn extract(cx: &Context, request: &Extract, sink: &mut RowSink<'_>) ->
     }
     let headers = || serde_json::from_value(best.shape["parts"].clone()).ok().filter(|_| best.shape["kind"] == "table");
     let columns = if count == 0 { headers().unwrap_or_default() } else { columns.names() };
-    Ok(Extracted { columns, count, pages, complete, stopped_by, note, repeats, others })
+    Ok(Extracted {
+        columns,
+        count,
+        pages,
+        complete,
+        stopped_by,
+        note,
+        repeats,
+        others,
+        hidden_chars: cx.hidden_chars(),
+    })
 }
 
 /// Those of every frame within reach, the best first. There is at least one.

@@ -10,6 +10,7 @@ use tokio::time::timeout;
 
 use crate::base::error::{Code, Result};
 use crate::base::geometry::Rect;
+use crate::base::json::is_zero;
 use crate::element::locate::{Purpose, Target, locate};
 use crate::page::context::Context;
 use crate::page::views::{Base, Line, Style, View};
@@ -39,10 +40,12 @@ pub struct Snapshot {
     pub max_tokens: Option<usize>,
     /// Where to go on: the last reply's cursor
     pub cursor: Option<String>,
+    /// Keep the text that no person could see
+    pub include_hidden: bool,
 }
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
-#[serde(default)]
+#[serde(default, rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Find {
     /// Visible text, label or placeholder
@@ -54,22 +57,32 @@ pub struct Find {
     /// The most hits to show (20)
     #[schemars(range(min = 1, max = 500))]
     pub limit: Option<usize>,
+    /// Keep the text that no person could see
+    pub include_hidden: bool,
 }
 
 #[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 pub struct Taken {
     pub snapshot: String,
     pub incremental: bool,
     pub truncated: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cursor: Option<String>,
+    /// Of the text that no person could see, which was left out.
+    #[serde(skip_serializing_if = "is_zero")]
+    hidden_chars: u64,
 }
 
 #[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 pub struct Hits {
     snapshot: String,
     count: usize,
     truncated: bool,
+    /// Of the text that no person could see, which was left out.
+    #[serde(skip_serializing_if = "is_zero")]
+    hidden_chars: u64,
 }
 
 /// Keeps the lines for the next part, and gives the cursor of the one at `next`.
@@ -87,7 +100,7 @@ fn taken(mut snapshot: String, cursor: Option<String>, cut_lines: usize) -> Take
     if snapshot.is_empty() {
         snapshot = "(empty page)".into();
     }
-    Taken { snapshot, incremental: false, truncated: cursor.is_some(), cursor }
+    Taken { snapshot, incremental: false, truncated: cursor.is_some(), cursor, hidden_chars: 0 }
 }
 
 /// Also gives the lines that are left.
@@ -102,6 +115,11 @@ fn with_view<T>(cx: &Context, work: impl FnOnce(&mut View) -> T) -> T {
 }
 
 pub async fn snapshot(cx: &Context, request: Snapshot) -> Result<Taken> {
+    cx.include_hidden(request.include_hidden);
+    take(cx, request).await.map(|taken| Taken { hidden_chars: cx.hidden_chars(), ..taken })
+}
+
+async fn take(cx: &Context, request: Snapshot) -> Result<Taken> {
     let max_tokens = request.max_tokens.unwrap_or(DEFAULT_MAX_TOKENS);
     let style = Style { interactive: request.interactive, boxes: request.boxes };
     if let Some(cursor) = &request.cursor {
@@ -188,7 +206,7 @@ async fn page_snapshot(cx: &Context, style: Style, max_tokens: usize, form: Form
     let taken = match changes.filter(|changes| max_tokens == 0 || budget::tokens(changes) <= max_tokens) {
         Some(snapshot) => {
             base.unseen = old.and_then(|old| old.unseen);
-            Taken { snapshot, incremental: true, truncated: false, cursor: None }
+            Taken { snapshot, incremental: true, truncated: false, cursor: None, hidden_chars: 0 }
         }
         None if form == Form::Full => {
             remember_landmarks(cx, view, old.as_ref().filter(|_| !is_same_page));
@@ -262,6 +280,7 @@ pub async fn find(cx: &Context, find: Find) -> Result<Hits> {
             .error("There is nothing to find.")
             .with_hint("Pass text, or role and name."));
     }
+    cx.include_hidden(find.include_hidden);
     let marks = Marks::Query(target.query(Purpose::Any)?);
     let nodes = cx.across_navigation(|| walk_page(cx, None, &marks, false)).await?;
     let (count, limit) = (nodes.iter().filter(|node| node.rank.is_some()).count(), find.limit.unwrap_or(20));
@@ -273,7 +292,7 @@ pub async fn find(cx: &Context, find: Find) -> Result<Hits> {
     } else if count > limit {
         snapshot += &format!("\n(the first {limit} hits; narrow the search or raise limit)");
     }
-    Ok(Hits { snapshot, count, truncated: count > limit || rest.is_some() })
+    Ok(Hits { snapshot, count, truncated: count > limit || rest.is_some(), hidden_chars: cx.hidden_chars() })
 }
 
 /// Each ref that is in sight, with its place in the viewport.

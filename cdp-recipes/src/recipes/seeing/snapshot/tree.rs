@@ -106,7 +106,12 @@ fn graft(cx: &Context, key: &str, walked: &mut HashMap<String, (&Frame, Walked)>
         if !hint.is_empty() {
             states += &format!(" [hint: {}]", hint.replace(['[', ']'], ""));
         }
-        let target = || Pressable { is_button_like: true, labels: vec![name.clone()], ..Pressable::default() };
+        let target = || Pressable {
+            is_button_like: true,
+            labels: vec![name.clone()],
+            hints: vec![hint.clone()],
+            ..Pressable::default()
+        };
         let needs_force = presses && cx.guard().needs_force(&target());
         let reference = (id != 0).then(|| cx.page().memory.refs.lock().unwrap().number(frame, Handle { id, epoch }));
         let rect = rect.map(|[x, y, width, height]| Rect { x: origin.x + x, y: origin.y + y, width, height });
