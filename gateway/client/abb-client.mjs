@@ -184,16 +184,16 @@ export function createClient(options = {}) {
      * @returns {Promise<{url: string, title: string, granted: boolean} & {tabId: number, browser: string}>} */
     url: (fields) => call('url', fields),
     /** Show the page as roles, names and refs to act on. After the first, only what changed.
-     * @param {{full?: boolean, whole?: boolean, interactive?: boolean, boxes?: boolean, maxTokens?: number, cursor?: string} & InTab & Element} [fields]
-     * @returns {Promise<{snapshot: string, incremental: boolean, truncated: boolean, cursor?: string | null} & {tabId: number, browser: string}>} */
+     * @param {{full?: boolean, whole?: boolean, interactive?: boolean, boxes?: boolean, maxTokens?: number, cursor?: string, includeHidden?: boolean} & InTab & Element} [fields]
+     * @returns {Promise<{snapshot: string, incremental: boolean, truncated: boolean, cursor?: string | null, hiddenChars?: number} & {tabId: number, browser: string}>} */
     snapshot: (fields) => call('snapshot', fields),
     /** Find elements by text, or role and name, and show their refs in context.
-     * @param {{text?: string, role?: string, name?: string, limit?: number} & InTab} [fields]
-     * @returns {Promise<{snapshot: string, count: number, truncated: boolean} & {tabId: number, browser: string}>} */
+     * @param {{text?: string, role?: string, name?: string, limit?: number, includeHidden?: boolean} & InTab} [fields]
+     * @returns {Promise<{snapshot: string, count: number, truncated: boolean, hiddenChars?: number} & {tabId: number, browser: string}>} */
     find: (fields) => call('find', fields),
     /** Read the page's main content, one element's, an editor's whole document, or a PDF.
-     * @param {{format?: "text" | "markdown" | "html" | "raw" | "chat", includeLinks?: boolean, returnHtml?: boolean, maxChars?: number, offset?: number, from?: string, pages?: string} & InTab & Element} [fields]
-     * @returns {Promise<{title: string, url: string, text?: string | null, markdown?: string | null, html?: string | null, turns?: Array<{role: string, text: string}>, charCount: number, truncated: boolean, nextOffset?: number | null, usedSelector: string, selectorMatched?: boolean | null, frameId: number, frameCount: number, links?: Array<{index: number, text: string, href: string, visible: boolean}> | null, blocker?: {type: string, hint: string} | null, pdf?: string | null, pages?: number | null, nextPage?: number | null, note?: string | null} & {tabId: number, browser: string}>} */
+     * @param {{format?: "text" | "markdown" | "html" | "raw" | "chat", includeLinks?: boolean, returnHtml?: boolean, maxChars?: number, offset?: number, includeHidden?: boolean, from?: string, pages?: string} & InTab & Element} [fields]
+     * @returns {Promise<{title: string, url: string, text?: string | null, markdown?: string | null, html?: string | null, turns?: Array<{role: string, text: string}>, charCount: number, truncated: boolean, nextOffset?: number | null, hiddenChars?: number, usedSelector: string, selectorMatched?: boolean | null, frameId: number, frameCount: number, links?: Array<{index: number, text: string, href: string, visible: boolean}> | null, blocker?: {type: string, hint: string} | null, pdf?: string | null, pages?: number | null, nextPage?: number | null, note?: string | null} & {tabId: number, browser: string}>} */
     read: (fields) => call('read', fields),
     /** List the page's links.
      * @param {{selector?: string, text?: string} & InTab} [fields]
@@ -216,19 +216,19 @@ export function createClient(options = {}) {
      * @returns {Promise<{dataUrl: string, width: number, height: number, format: "png" | "jpeg", scale?: number | null} & {tabId: number, browser: string}>} */
     screenshot: (fields) => call('screenshot', fields),
     /** Get the rows of the page's table, grid or cards, with their links.
-     * @param {{all?: boolean, item?: string, fields?: Record<string, any>, next?: string, key?: string, limit?: number, delayMs?: number, out?: string, format?: "json" | "jsonl" | "csv"} & InTab & Element & {force?: boolean, allowNonLink?: boolean} & {snapshot?: boolean}} [fields]
-     * @returns {Promise<{columns: Array<string>, count: number, pages: number, complete: boolean, stoppedBy?: string | null, note?: string | null, repeats?: number, others: Array<{ref: string, count: number, sample: string}>, rows: Array<any>, path?: string | null} & {tabId: number, browser: string} & Followed>} */
+     * @param {{all?: boolean, item?: string, fields?: Record<string, any>, next?: string, key?: string, limit?: number, delayMs?: number, includeHidden?: boolean, out?: string, format?: "json" | "jsonl" | "csv"} & InTab & Element & {force?: boolean, allowNonLink?: boolean} & {snapshot?: boolean}} [fields]
+     * @returns {Promise<{columns: Array<string>, count: number, pages: number, complete: boolean, stoppedBy?: string | null, note?: string | null, repeats?: number, others: Array<{ref: string, count: number, sample: string}>, hiddenChars?: number, rows: Array<any>, path?: string | null} & {tabId: number, browser: string} & Followed>} */
     extract: (fields) => call('extract', fields),
     /** Click an element or a point.
      * @param {{x?: number, y?: number, button?: "left" | "middle" | "right", clickCount?: number, modifiers?: Array<string>, dryRun?: boolean, synthetic?: boolean, keepOpener?: boolean} & InTab & Element & {force?: boolean, allowNonLink?: boolean} & {snapshot?: boolean}} [fields]
      * @returns {Promise<{clicked?: {tag: string, text: string, href?: string | null, isLink: boolean, isButtonLike: boolean, destructive: boolean, blocked?: boolean | null} | null, wouldClick?: {tag: string, text: string, href?: string | null, isLink: boolean, isButtonLike: boolean, destructive: boolean, blocked?: boolean | null} | null, trusted?: boolean | null} & {tabId: number, browser: string} & Followed>} */
     click: (fields) => call('click', fields),
     /** Set a field or editor to a value, or a whole form with `fields`.
-     * @param {{value?: any, fields?: Array<{ref?: string, selector?: string, text?: string, href?: string, role?: string, name?: string, index?: number, frameId?: number, waitMs?: number, value?: any}>, submit?: boolean} & InTab & Element & {force?: boolean, allowNonLink?: boolean} & {snapshot?: boolean}} [fields]
+     * @param {{value?: any, secret?: string, fields?: Array<{ref?: string, selector?: string, text?: string, href?: string, role?: string, name?: string, index?: number, frameId?: number, waitMs?: number, value?: any, secret?: string}>, submit?: boolean} & InTab & Element & {force?: boolean, allowNonLink?: boolean} & {snapshot?: boolean}} [fields]
      * @returns {Promise<{value?: string | null, verified: boolean, fields?: Array<{value?: any | any, verified: boolean}>} & {tabId: number, browser: string} & Followed>} */
     fill: (fields) => call('fill', fields),
     /** Add text to a field or editor, by default the focused one, or replace a part of its text.
-     * @param {{value: any, clear?: boolean, at?: "end" | "caret", replace?: string, method?: "text" | "html" | "keys", submit?: boolean, allowNonInput?: boolean} & InTab & Element & {force?: boolean, allowNonLink?: boolean} & {snapshot?: boolean}} fields
+     * @param {{value?: any, secret?: string, clear?: boolean, at?: "end" | "caret", replace?: string, method?: "text" | "html" | "keys", submit?: boolean, allowNonInput?: boolean} & InTab & Element & {force?: boolean, allowNonLink?: boolean} & {snapshot?: boolean}} [fields]
      * @returns {Promise<{value?: string | null, verified: boolean, insertedChars: number, beforeLength: number, afterLength: number, preview?: string | null} & {tabId: number, browser: string} & Followed>} */
     type: (fields) => call('type', fields),
     /** Choose an option in any kind of list, opening and searching it as needed.
@@ -263,6 +263,10 @@ export function createClient(options = {}) {
      * @param {{value?: any} & InBrowser} [fields]
      * @returns {Promise<{value?: string | null}>} */
     clipboard: (fields) => call('clipboard', fields),
+    /** List the names of the person's secrets for this site. `fill` and `type` take one as `secret`.
+     * @param {{} & InTab} [fields]
+     * @returns {Promise<{secrets: Array<{name: string, totp: boolean}>} & {tabId: number, browser: string}>} */
+    secrets: (fields) => call('secrets', fields),
     /** Run JavaScript in the page, once, and give its result.
      * @param {{code: string, world?: "main" | "isolated", frameId?: number} & InTab} fields
      * @returns {Promise<{value: any, truncated: boolean} & {tabId: number, browser: string}>} */
@@ -377,4 +381,4 @@ export function createClient(options = {}) {
 /** @typedef {{browser?: string, profile?: string, timeoutMs?: number}} InBrowser */
 /** @typedef {{tabId?: number, match?: string, url?: string, browser?: string, profile?: string, timeoutMs?: number, lease?: boolean, autoActivate?: boolean}} InTab */
 /** @typedef {{ref?: string, selector?: string, text?: string, href?: string, role?: string, name?: string, index?: number, frameId?: number, waitMs?: number}} Element */
-/** @typedef {{navigated: boolean, urlBefore: string, urlAfter: string, dialog?: {type: string, message: string} | null, dismissedDialog?: {type: string, message: string} | null, trusted?: boolean | null, untrustedReason?: string | null, fileChooser?: boolean, unsettled?: boolean, tabClosed?: boolean, droppedTabs?: number, messages?: Array<{kind: string, text: string, ref?: string | null}>, failedRequests?: Array<{method: string, url: string, status?: number | null, error?: string | null}>, sentRequests?: number, printRequested?: boolean, changes?: string | null} & {openedTabs?: Array<{id: number, url: string, title: string, loading?: boolean, error?: string | null, message?: string | null}>, downloads?: Array<{filename: string | null, suggestedName: string, bytes: number, state: "in_progress" | "complete" | "interrupted"}>, focusLost?: boolean}} Followed */
+/** @typedef {{navigated: boolean, urlBefore: string, urlAfter: string, dialog?: {type: string, message: string} | null, dismissedDialog?: {type: string, message: string} | null, trusted?: boolean | null, untrustedReason?: string | null, fileChooser?: boolean, unsettled?: boolean, tabClosed?: boolean, droppedTabs?: number, messages?: Array<{kind: string, text: string, ref?: string | null}>, failedRequests?: Array<{method: string, url: string, status?: number | null, error?: string | null}>, sentRequests?: number, blockedWrites?: Array<{method: string, url: string, state: "blocked" | "waiting" | "declined"}>, printRequested?: boolean, changes?: string | null} & {openedTabs?: Array<{id: number, url: string, title: string, loading?: boolean, error?: string | null, message?: string | null}>, downloads?: Array<{filename: string | null, suggestedName: string, bytes: number, state: "in_progress" | "complete" | "interrupted"}>, focusLost?: boolean}} Followed */

@@ -12,6 +12,10 @@ use tokio::process::Command;
 const LOGIN: (&str, &str) = ("tester", "only-for-tests");
 pub const INVOICE: &str = Application::INVOICE;
 
+pub fn press(button: &str) -> (&'static str, Value) {
+    ("click", json!({ "role": "button", "name": button, "force": true, "waitMs": 10_000 }))
+}
+
 pub struct App<'a> {
     rig: &'a Rig,
     server: Application,
@@ -85,6 +89,11 @@ impl<'a> App<'a> {
         self.wait(words).await;
     }
 
+    pub async fn open(&self, path: &str, words: &str) {
+        self.act("open", json!({ "url": self.url(path) })).await;
+        self.wait(words).await;
+    }
+
     pub async fn wait(&self, words: &str) {
         self.act("wait", json!({ "text": words })).await;
     }
@@ -95,7 +104,7 @@ impl<'a> App<'a> {
 
     /// For a job that calls for saving or deleting.
     pub async fn press(&self, button: &str) -> Value {
-        self.act("click", json!({ "role": "button", "name": button, "force": true, "waitMs": 10_000 })).await
+        self.act("click", press(button).1).await
     }
 
     pub async fn key(&self, key: &str) -> Value {
@@ -137,6 +146,45 @@ impl<'a> App<'a> {
             Abb::finish(Command::new(Application::python()).args(["-c", code]).arg(self.path(database)).arg(query))
                 .await;
         serde_json::from_str(&ran.text).unwrap_or_else(|_| panic!("{query}: {}", ran.text))
+    }
+
+    pub async fn pass(&self, rules: &[&str]) {
+        for rule in rules {
+            self.rig.abb.cli(&["allow", "127.0.0.1", "--pass", rule]).await;
+        }
+    }
+
+    /// `last` changes what `state` gives only where the person approves: not at `read`, and not if they decline.
+    pub async fn held(&self, name: &str, state: impl AsyncFn() -> Value, first: impl AsyncFn(), last: (&str, Value)) {
+        let (abb, before, (action, mut request)) = (&self.rig.abb, state().await, last);
+        request["timeoutMs"] = 30_000.into();
+        let questions = Cell::new(0);
+        let answer_all = async |answer: &str| loop {
+            let is_caused = |question: &&Value| question["element"].is_string();
+            let asked = async || abb.status().await["waiting"].as_array()?.iter().find(is_caused).cloned();
+            abb.cli(&[answer, text(&eventually("a question", asked).await["id"])]).await;
+            questions.set(questions.get() + 1);
+        };
+        for (level, answer) in [("read", "decline"), ("ask", "decline"), ("ask", "approve")] {
+            assert_eq!(state().await, before, "{name}");
+            self.rig.set_level("127.0.0.1", level).await;
+            first().await;
+            questions.set(0);
+            let (_, reply) = tokio::select! {
+                reply = abb.call_as("tester", action, request.clone()) => reply,
+                reply = answer_all(answer) => reply,
+            };
+            let error = (answer == "decline").then_some("write_blocked");
+            assert_eq!(reply["error"].as_str(), error, "{name}, {level}: {reply}");
+        }
+        eventually(name, async || (state().await != before).then_some(())).await;
+        let others = abb.status().await["waiting"].as_array().unwrap().len();
+        println!("  {name}: held; {} asked, {others} more asked by the page itself", questions.get());
+        self.rig.set_level("127.0.0.1", "full").await;
+    }
+
+    pub fn file(&self, name: &str) -> Value {
+        std::fs::read_to_string(self.path(name)).unwrap().into()
     }
 
     /// For what a server writes a moment after it has answered.

@@ -9,6 +9,7 @@ macro_rules! apps {
                 abb_tests::pool::run(link, "", &["--window-size=1400,1000"], async |rig| {
                     let app = crate::app::App::start(rig, stringify!($name)).await;
                     crate::jobs::$name::jobs(&app).await;
+                    crate::levels::$name(&app).await;
                     app.stop().await;
                 });
             }
@@ -37,5 +38,6 @@ mod jobs {
     pub mod mlflow;
     pub mod node_red;
 }
+mod levels;
 
 apps!(django, gitea, gradio, jupyter, mlflow, node_red);

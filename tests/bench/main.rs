@@ -22,6 +22,7 @@ const PARTS: &[&str] = &[
     "documents",
     "grab",
     "capture",
+    "levels",
     "flood",
     "noise",
     "raw",
@@ -35,7 +36,7 @@ const PARTS: &[&str] = &[
     "jobs",
 ];
 /// This many of them run once for each link.
-const BY_LINK: usize = 12;
+const BY_LINK: usize = 13;
 
 /// In ms. The pause before it differs each time, so that samples do not lock onto frames.
 async fn sample(nth: usize, work: impl Future) -> f64 {
@@ -61,7 +62,7 @@ async fn measure_beside(name: &str, samples: usize, mut work: impl AsyncFnMut(),
         ours.push(sample(nth, work()).await);
         raw.push(sample(nth, floor()).await);
     }
-    report(name, &mut ours[1..]) / report("  its floor, by raw CDP", &mut raw[1..])
+    report(name, &mut ours[1..]) / report("  its floor", &mut raw[1..])
 }
 
 fn report(name: &str, times: &mut [f64]) -> f64 {
@@ -124,6 +125,7 @@ async fn main() {
                 "documents" => pages::documents(&rig).await,
                 "grab" => traffic::grab(&rig).await,
                 "capture" => traffic::capture(&rig).await,
+                "levels" => traffic::levels(&rig).await,
                 "noise" => scale::beside_a_flood(&rig).await,
                 "script" => rows::script(&rig).await,
                 "extract" => rows::extract(&rig).await,

@@ -75,6 +75,11 @@ pub async fn large_page(rig: &Rig) {
     };
     let walk = async || drop(rig.browser.cdp.eval(&session, PLAIN_WALK).await);
     goal("snapshot / walk", measure_beside("full snapshot, 17,000 elements", 10, whole, walk).await, 2.5);
+    let with_unseen = async || {
+        let request = json!({ "full": true, "maxTokens": 0, "timeoutMs": 120_000, "includeHidden": true });
+        rig.ok("snapshot", request).await;
+    };
+    goal("without unseen text / with", measure_beside("the same", 20, whole, with_unseen).await, 1.15);
     let once = measure("the same, alone", 10, whole).await;
     goal("tokens of a default snapshot", tokens(&rig.snapshot().await).await.into(), 4000.0);
     let before = megabytes(rig);

@@ -91,6 +91,23 @@ pub async fn capture(rig: &Rig) {
     goal("recorded / not", on / off, 1.15);
 }
 
+/// Timed by the page itself, each time in a new tab.
+pub async fn levels(rig: &Rig) {
+    let mut times = [Vec::new(), Vec::new()];
+    for nth in 0..2 * (LOADS + 1) {
+        let page = format!("busy.html?{nth}");
+        rig.set_level("127.0.0.1", ["full", "read"][nth % 2]).await;
+        rig.ok("open", json!({ "url": rig.site.url(&page) })).await;
+        let last = format!("load={nth}&");
+        eventually("it loads", async || (rig.site.served(&last).len() == 500).then_some(())).await;
+        times[nth % 2].push(rig.page(&page, "loaded").await.as_f64().unwrap());
+        rig.ok("close", json!({})).await;
+    }
+    let [full, read] = times.map(|times| median(times[1..].to_vec()));
+    println!("  500 requests: {read:.0} ms at read, {full:.0} ms at full");
+    goal("read / full", read / full, 1.3);
+}
+
 pub async fn flood(rig: &Rig) {
     rig.open("shop.html").await;
     let ten_thousand = "await Promise.all(Array.from({ length: 10 }, async (_, lane) => {

@@ -17,6 +17,8 @@ const MAX_REMEMBERED: usize = 200;
 /// The questions that one tab may have open: about what input has caused, and about what the page does by itself.
 const MAX_CAUSED: usize = 10;
 const MAX_ROUTINE: usize = 3;
+/// An endpoint is polled once it has been written to this often with no input to explain it.
+const ROUTINE_AFTER: u8 = 3;
 /// For this long after input, a write is taken for the page's answer to it.
 const ANSWER_TIME: Duration = Duration::from_secs(2);
 /// Input that was made this soon after an agent's may be the agent's.
@@ -104,7 +106,7 @@ impl Holds {
     pub fn hold(&mut self, write: &Write, mut shown: BlockedWrite, cause: Cause, document: &str) -> &Hold {
         let (endpoint, has_input) = (write.endpoint(), self.input_document == document);
         let is_prompt = has_input && !self.is_idle_for(ANSWER_TIME);
-        let is_routine = self.unprompted.get(&endpoint).is_some_and(|count| *count >= 2);
+        let is_routine = self.unprompted.get(&endpoint).is_some_and(|count| *count >= ROUTINE_AFTER);
         let is_caused = match cause {
             Cause::Recipe => true,
             Cause::Input => has_input || write.mime.contains("form"),
@@ -113,7 +115,7 @@ impl Holds {
         };
         if !is_prompt && cause == Cause::Unknown && self.unprompted.len() < MAX_REMEMBERED {
             let count = self.unprompted.entry(endpoint.clone()).or_default();
-            *count = count.saturating_add(if has_input { 1 } else { 2 });
+            *count = count.saturating_add(1);
         }
         let open = || self.log.iter().filter(|hold| hold.shown.state == Fate::Waiting);
         let has_room = open().filter(|hold| hold.is_caused == is_caused).count()
@@ -153,7 +155,7 @@ impl Holds {
     /// New input may mean anew what the person has declined.
     pub fn gave_input(&mut self, document: &str) {
         self.input_document = document.into();
-        self.declined.retain(|endpoint| self.unprompted.get(endpoint).is_some_and(|count| *count >= 2));
+        self.declined.retain(|endpoint| self.unprompted.get(endpoint).is_some_and(|count| *count >= ROUTINE_AFTER));
     }
 
     /// Those that input has caused since then, and that have not left.
@@ -204,7 +206,7 @@ mod tests {
     fn polling_is_asked_about_once_and_leaves_room_for_what_input_causes() {
         let mut holds = Holds::default();
         assert_eq!(hold(&mut holds, "poll?1", Cause::Unknown), (false, true));
-        assert_eq!(hold(&mut holds, "poll?2", Cause::Unknown), (false, false));
+        assert_eq!(["poll?2", "poll/3"].map(|path| hold(&mut holds, path, Cause::Unknown)), [(false, false); 2]);
         let asked = (0..300).filter(|nth| hold(&mut holds, &"a".repeat(*nth), Cause::Unknown).1).count();
         assert_eq!((asked, holds.log.len()), (MAX_ROUTINE - 1, MAX_REMEMBERED));
         holds.end(1, Fate::Declined);
