@@ -22,7 +22,8 @@ fn ways(rig: &Rig) -> Vec<Way> {
         Fetch in a frame:frame, Form in a frame:form-in-frame, Form of a frame:frame-form, Plain form:form, \
         script form:script-form, Form by its button:formmethod, Form in a new tab:form-in-tab, \
         script form in a tab:script-form-in-tab";
-    // Firefox has no background sync and sends no pings. It lets no script into its workers.
+    // Firefox has no background sync and sends no pings. It lets no script into its workers. In a hidden tab, no
+    // key presses a button and a list may get no scroll event.
     let in_chromium = ", service worker:service-worker, background sync:sync, shared worker:shared-worker, socket in a worker:WS from a worker";
     let buttons = format!("{buttons}{}", if rig.link.is_cdp() { in_chromium } else { "" });
     let press = |name: &str| json!({ "role": "button", "name": name, "force": true });
@@ -33,7 +34,6 @@ fn ways(rig: &Rig) -> Vec<Way> {
     let file = json!([{ "name": "a.txt", "base64": "YQ==" }]);
     let by_others = [
         ("click", json!({ "role": "button", "name": "fetch", "synthetic": true }), "fetch"),
-        ("key", json!({ "role": "button", "name": "put", "key": "Space" }), "put"),
         ("key", json!({ "text": "Shortcut", "key": "#" }), "key"),
         ("type", json!({ "text": "Draft", "value": "a" }), "input"),
         ("fill", json!({ "text": "Title", "value": "a" }), "change"),
@@ -43,15 +43,19 @@ fn ways(rig: &Rig) -> Vec<Way> {
         ("key", json!({ "text": "Pasted", "key": "Control+v" }), "paste"),
         ("hover", json!({ "text": "Hover" }), "hover"),
         ("drag", json!({ "from": { "selector": "#card" }, "to": { "selector": "#bin" } }), "drag"),
-        ("scroll", json!({ "selector": "#list", "dir": "down" }), "scroll"),
         ("batch", json!({ "steps": [{ "action": "click", "role": "button", "name": "patch" }] }), "patch"),
         ("script", json!({ "code": "await abb.click({ role: 'button', name: 'xhr' })" }), "xhr"),
         ("run", json!({ "playbook": "beacon" }), "beacon"),
         ("fill", json!({ "text": "Note", "value": "a", "submit": true }), "form"),
     ];
     let by_others = by_others.map(|(action, request, line)| (action, request, line.to_owned()));
-    let ping = rig.link.is_cdp().then(|| ("click", json!({ "text": "Link with a ping" }), "ping".to_owned()));
-    buttons.split(", ").map(by_button).chain(by_others).chain(ping).collect()
+    let in_chromium = [
+        ("click", json!({ "text": "Link with a ping" }), "ping".to_owned()),
+        ("key", json!({ "role": "button", "name": "put", "key": "Space" }), "put".to_owned()),
+        ("scroll", json!({ "selector": "#list", "dir": "down" }), "scroll".to_owned()),
+    ];
+    let in_chromium = in_chromium.into_iter().filter(|_| rig.link.is_cdp());
+    buttons.split(", ").map(by_button).chain(by_others).chain(in_chromium).collect()
 }
 
 async fn load(rig: &Rig) {

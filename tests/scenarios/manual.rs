@@ -65,9 +65,10 @@ async fn every_command_flag_and_link_that_is_named_exists() {
     for (path, page) in manual().into_iter().chain(installed_skill(&abb).await) {
         let parts = page.split(['`', '\n', '|', '(', ')']).map(|part| part.trim_start_matches("$ "));
         for command in parts.filter_map(|part| part.strip_prefix("abb ")) {
-            let name = command.split(' ').next().unwrap();
+            let words = if command.starts_with("secret ") { 2 } else { 1 };
+            let name = &*command.split(' ').take(words).collect::<Vec<_>>().join(" ");
             if name.starts_with(char::is_lowercase) && name != "help" && !helps.contains_key(name) {
-                helps.insert(name.to_owned(), abb.cli(&[name, "--help"]).await);
+                helps.insert(name.to_owned(), abb.cli(&Vec::from_iter(name.split(' ').chain(["--help"]))).await);
             }
             for flag in command.split([' ', '=']).filter(|word| word.starts_with("--")) {
                 assert!(helps.get(name).is_none_or(|help| help.contains(flag)), "{}: abb {command}", path.display());

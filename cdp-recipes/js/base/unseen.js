@@ -25,7 +25,8 @@ const MIN_OPACITY = 0.07;
 const FAR_PX = 3000;
 const MAX_SLIT_PX = 48;
 /** A label for screen readers is at most this long: in a control or a heading, and by itself. */
-const [MAX_LABEL, MAX_LONE_LABEL] = [100, 60];
+const MAX_LABEL = 100;
+const MAX_LONE_LABEL = 60;
 const CONTROLS = 'a[href],button,label,summary,[role=button],[role=link],[role=tab],[role^=menuitem],[role=option]';
 const LABELLED = `${CONTROLS},legend,caption,th,h1,h2,h3,h4,h5,h6,[role=heading]`;
 /** Tag characters that spell no flag, and runs of what has no width. One joiner or selector belongs to its neighbours. */

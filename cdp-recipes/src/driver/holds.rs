@@ -17,8 +17,6 @@ const MAX_REMEMBERED: usize = 200;
 /// The questions that one tab may have open: about what input has caused, and about what the page does by itself.
 const MAX_CAUSED: usize = 10;
 const MAX_ROUTINE: usize = 3;
-/// An endpoint is polled once it has been written to this often with no input to explain it.
-const ROUTINE_AFTER: u8 = 3;
 /// For this long after input, a write is taken for the page's answer to it.
 const ANSWER_TIME: Duration = Duration::from_secs(2);
 /// Input that was made this soon after an agent's may be the agent's.
@@ -35,6 +33,8 @@ pub enum Cause {
     Input,
     /// Being left.
     Exit,
+    /// Trying again what was refused.
+    Retry,
     /// A recipe's own request.
     #[serde(skip)]
     Recipe,
@@ -60,6 +60,21 @@ struct Ticket {
     is_approved: bool,
 }
 
+/// The writes to one endpoint that no input explains.
+#[derive(Default)]
+struct Unprompted {
+    count: u8,
+    /// The start of the last one's. The same again is routine too.
+    body: String,
+}
+
+impl Unprompted {
+    /// Some pages send everything to one endpoint, also as they load.
+    fn is_polled(&self) -> bool {
+        self.count >= 3
+    }
+}
+
 #[derive(Default)]
 pub struct Holds {
     /// An agent acts in the tab, and some site is below `full`.
@@ -80,8 +95,8 @@ pub struct Holds {
     pub log: VecDeque<Hold>,
     last_id: u64,
     tickets: VecDeque<Ticket>,
-    /// How often each endpoint was written to with no input to explain it.
-    unprompted: HashMap<String, u8>,
+    /// By endpoint.
+    unprompted: HashMap<String, Unprompted>,
     declined: HashSet<String>,
 }
 
@@ -106,23 +121,24 @@ impl Holds {
     pub fn hold(&mut self, write: &Write, mut shown: BlockedWrite, cause: Cause, document: &str) -> &Hold {
         let (endpoint, has_input) = (write.endpoint(), self.input_document == document);
         let is_prompt = has_input && !self.is_idle_for(ANSWER_TIME);
-        let is_routine = self.unprompted.get(&endpoint).is_some_and(|count| *count >= ROUTINE_AFTER);
+        let body = format!("{:.500}", write.body.as_deref().unwrap_or_default());
+        let is_routine = self.unprompted.get(&endpoint).is_some_and(|seen| seen.is_polled() || seen.body == body);
         let is_caused = match cause {
             Cause::Recipe => true,
             Cause::Input => has_input || write.mime.contains("form"),
-            Cause::Exit => false,
+            Cause::Exit | Cause::Retry => false,
             Cause::Unknown => has_input && !is_routine,
         };
         if !is_prompt && cause == Cause::Unknown && self.unprompted.len() < MAX_REMEMBERED {
-            let count = self.unprompted.entry(endpoint.clone()).or_default();
-            *count = count.saturating_add(1);
+            let seen = self.unprompted.entry(endpoint.clone()).or_default();
+            (seen.count, seen.body) = (seen.count.saturating_add(1), body);
         }
         let open = || self.log.iter().filter(|hold| hold.shown.state == Fate::Waiting);
         let has_room = open().filter(|hold| hold.is_caused == is_caused).count()
             < if is_caused { MAX_CAUSED } else { MAX_ROUTINE };
         let is_repeat = self.declined.contains(&endpoint) || open().any(|hold| hold.endpoint == endpoint);
         let is_new = is_caused && (cause != Cause::Unknown || (is_prompt && !self.declined.contains(&endpoint)));
-        if !has_room || cause == Cause::Exit || (is_repeat && !is_new) {
+        if !has_room || matches!(cause, Cause::Exit | Cause::Retry) || (is_repeat && !is_new) {
             shown.state = Fate::Blocked;
         }
         if self.log.len() >= MAX_REMEMBERED {
@@ -155,7 +171,7 @@ impl Holds {
     /// New input may mean anew what the person has declined.
     pub fn gave_input(&mut self, document: &str) {
         self.input_document = document.into();
-        self.declined.retain(|endpoint| self.unprompted.get(endpoint).is_some_and(|count| *count >= ROUTINE_AFTER));
+        self.declined.retain(|endpoint| self.unprompted.get(endpoint).is_some_and(Unprompted::is_polled));
     }
 
     /// Those that input has caused since then, and that have not left.

@@ -22,8 +22,9 @@ use crate::driver::writes::{BlockedWrite, Fate, HeldWrite, Level, Write};
 
 const MAX_SHOWN_BODY: usize = 4000;
 const MAX_SHOWN_URL: usize = 2000;
-/// For the page script to read the body of a write that it has announced.
-const BODY_WAIT: Duration = Duration::from_secs(1);
+/// For a write that the page script has announced.
+const COMING_WAIT: Duration = Duration::from_secs(1);
+const COMING_FORM: &str = "form";
 
 pub enum Verdict {
     Now(bool),
@@ -57,10 +58,10 @@ impl Judge<'_> {
                 (write.mime, write.body) = ("application/x-www-form-urlencoded".into(), Some(fields));
             }
         });
-        match has_ticket {
-            true => Verdict::Now(true),
-            false => self.judge(frame, origin, write, if is_form { Cause::Input } else { Cause::Unknown }),
-        }
+        let cause = if is_form { Cause::Input } else { Cause::Unknown };
+        let verdict = if has_ticket { Verdict::Now(true) } else { self.judge(frame, origin, write, cause) };
+        is_form.then(|| self.state.send_modify(|state| state.end_work(COMING_FORM)));
+        verdict
     }
 
     /// Takes in what `js/standalone/writes/hold.js` has said, and gives the statement that answers it.
@@ -68,7 +69,8 @@ impl Judge<'_> {
         #[derive(Default, Deserialize)]
         #[serde(default, rename_all = "camelCase")]
         struct Report {
-            id: u64,
+            /// None for a form, which the browser holds.
+            id: Option<u64>,
             is_coming: bool,
             form: Option<String>,
             write: Option<Write>,
@@ -80,9 +82,9 @@ impl Judge<'_> {
             self.state.send_modify(|state| state.holds.last_form = form);
             return None;
         }
-        let work = format!("write {id} of {frame}");
+        let work = id.map_or(COMING_FORM.into(), |id| format!("write {id} of {frame}"));
         if is_coming {
-            self.state.send_modify(|state| state.begin_work(work, BODY_WAIT));
+            self.state.send_modify(|state| state.begin_work(work, COMING_WAIT));
             return None;
         }
         if let Some(ago) = touched_ms_ago.map(Duration::from_millis) {
@@ -94,7 +96,7 @@ impl Judge<'_> {
             });
         }
         let verdict = write.clone().map_or(Verdict::Now(false), |write| self.judge(frame, "", write, cause));
-        self.state.send_modify(|state| state.end_work(&work));
+        id.inspect(|_| self.state.send_modify(|state| state.end_work(&work)));
         let (is_asked, state) = (matches!(verdict, Verdict::Later(_)), self.state.clone());
         let answer = move |goes| {
             if let Some(write) = write.filter(|_| goes) {

@@ -42,7 +42,7 @@ export function blocker() {
   const passwords = queryAll('input[type=password]').filter(isShown);
   const signsIn = passwords.length === 1 && !passwords[0].matches('[autocomplete=new-password]');
   if (signsIn && (brief || modals.some((modal) => isWithin(passwords[0], modal)))) {
-    return { type: 'login', hint: 'The page asks for a sign-in. Ask the person to sign in.' };
+    return { type: 'login', hint: "The page asks for a sign-in. Use the site's `secrets`, or ask the person." };
   }
   const edges = [0.05, 0.5, 0.95].flatMap((across) =>
     [0.03, 0.5, 0.9, 0.97].map((down) => elementAt(innerWidth * across, innerHeight * down)),

@@ -12,6 +12,7 @@
  * @property {(url?: string) => boolean} isRestricted Whether this page's site, or that of the address, is below `full`.
  * @property {(method: string, url: string) => boolean} isHeld
  * @property {(write: Write) => Promise<boolean>} mayGo
+ * @property {() => void} announceForm Keeps the call that caused it from ending before the browser has reported it.
  * @property {() => boolean} isUnwatched Whether nobody would hold what the browser sends, or what the next document does.
  * @property {(holder: any, name: string, around: (own: () => any, self: any, args: any[]) => unknown) => void} wrap
  */
@@ -27,6 +28,7 @@ export function holdWrites(rules, tell, parts) {
   const KEY = Symbol.for('abb.writes');
   const MAX_WAITING = 500;
   const MAX_BODY = 100_000;
+  const RETRY_MS = 3000;
   /** @type {any} */
   const scope = globalThis;
   if (scope[KEY]) return void scope[KEY].renew(rules, tell);
@@ -34,9 +36,10 @@ export function holdWrites(rules, tell, parts) {
 
   /** @type {Map<number, {since: number, settle: (goes: boolean) => void}>} */
   const waiting = new Map();
-  /** What was not sent. It stays so when the person takes the tab, since the page may try it again. */
-  const unsent = new Set();
-  let [lastId, isPersons, touchedAt] = [0, false, 0];
+  /** What was not sent. It stays so when the person takes the tab, since the page may try it again.
+   * @type {Map<string, {call: number, isRetried: boolean, refusedAt: number}>} */
+  const unsent = new Map();
+  let [lastId, calls, isPersons, touchedAt] = [0, 0, false, 0];
 
   const { postMessage } = BroadcastChannel.prototype;
   /** @type {BroadcastChannel} Tells the tab's other frames and its workers that the person has taken it. */
@@ -91,14 +94,18 @@ export function holdWrites(rules, tell, parts) {
     tell?.(JSON.stringify({ id, isComing: true }));
     const [ownMime, text] = await described(body).catch(() => ['', null]);
     const print = `${method} ${url} ${text?.slice(0, 1000)}`;
-    const isRetry = unsent.has(print);
-    if (isPersons || waiting.size >= MAX_WAITING) return isPersons && !isRetry;
-    if (unsent.size < MAX_WAITING) unsent.add(print);
+    const before = unsent.get(print);
+    if (isPersons || waiting.size >= MAX_WAITING) return isPersons && !before;
+    // A page that has tried it twice in one call of an agent's goes on by itself, whatever the next call does.
+    const isRetried = !!before && since - before.refusedAt < RETRY_MS && (before.isRetried || before.call === calls);
+    const tried = { call: calls, isRetried, refusedAt: -Infinity };
+    if (before || unsent.size < MAX_WAITING) unsent.set(print, tried);
     const answered = new Promise((settle) => waiting.set(id, { since, settle }));
     const write = { method: method.toUpperCase(), url, mime: mime ?? ownMime, body: text };
-    tell?.(JSON.stringify({ id, write, cause }));
-    const goes = (await answered) && !(isPersons && isRetry);
+    tell?.(JSON.stringify({ id, write, cause: isRetried && !isInput ? 'retry' : cause }));
+    const goes = (await answered) && !(isPersons && before);
     if (goes) unsent.delete(print);
+    tried.refusedAt = performance.now();
     return goes;
   }
 
@@ -147,6 +154,7 @@ export function holdWrites(rules, tell, parts) {
   for (const part of parts) {
     part({
       ...{ isRestricted, mayGo, isUnwatched, reachesWorkers: rules.reachesWorkers },
+      announceForm: () => tell?.(JSON.stringify({ isComing: true })),
       resolved: (url) => URL.parse(String(url), document?.baseURI ?? location.href)?.href ?? '',
       isHeld: (method, url) =>
         !/^(get|head|options)$/i.test(method) && (isPersons ? unsent.size > 0 : isRestricted(url)),
@@ -163,7 +171,7 @@ export function holdWrites(rules, tell, parts) {
     /** Comes before an agent's input. @param {Rules} newRules @param {Tell} newTell From a driver that is new here. */
     renew(newRules, newTell) {
       if (newRules.tab !== rules.tab) release();
-      [rules, tell, isPersons] = [newRules, newTell ?? tell, false];
+      [rules, tell, isPersons, calls] = [newRules, newTell ?? tell, false, calls + 1];
     },
     /** @param {{id: number, goes: boolean, isPersons: boolean}} answer */
     hear({ id, goes, isPersons: isTheirs }) {

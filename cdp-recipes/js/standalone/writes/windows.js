@@ -3,7 +3,7 @@
  * driver has gone. A form that stays in the tab is held by the driver.
  * @param {import('./hold.js').Holder} holder
  */
-export function holdWindows({ wrap, resolved, isRestricted, isUnwatched }) {
+export function holdWindows({ wrap, resolved, isRestricted, isUnwatched, announceForm }) {
   if (!globalThis.document) return;
   const { setTimeout, CustomEvent } = window;
   const { getAttribute, setAttribute } = Element.prototype;
@@ -31,7 +31,9 @@ export function holdWindows({ wrap, resolved, isRestricted, isUnwatched }) {
     const [form] = event.composedPath();
     if (!(form instanceof HTMLFormElement) || !keepInTab(form, event.submitter) || event.type !== 'submit') return;
     const isLost = isUnwatched();
-    if (!isLost && !hasModifier) return;
+    /** Added now, it comes after the page's own listeners. @param {Event} last */
+    const announce = (last) => last === event && !event.defaultPrevented && announceForm();
+    if (!isLost && !hasModifier) return event.currentTarget.addEventListener('submit', announce, { once: true });
     event.preventDefault();
     event.stopImmediatePropagation();
     // A modifier key would send it to a new window too.
@@ -50,7 +52,10 @@ export function holdWindows({ wrap, resolved, isRestricted, isUnwatched }) {
   // `catch-open.js` sends the second, and this hears it before `popups.js` does.
   for (const type of ['submit', 'abb:submit']) addEventListener(type, onSubmit, true);
   for (const type of ['keydown', 'click', 'auxclick']) addEventListener(type, onInput, true);
-  wrap(HTMLFormElement.prototype, 'submit', (own, form) => (keepInTab(form) && isUnwatched() ? undefined : own()));
+  wrap(HTMLFormElement.prototype, 'submit', (own, form) => {
+    if (!keepInTab(form)) return own();
+    if (!isUnwatched()) (announceForm(), own());
+  });
 
   wrap(window, 'open', (own, _, [url, target]) => {
     if (!isRestricted(resolved(url ?? '')) || (target && isInTab(String(target)))) return own();
