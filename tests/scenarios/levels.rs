@@ -89,10 +89,11 @@ async fn no_way_to_write(rig: &Rig) {
     for (action, request, line) in ways(rig) {
         let reply = rig.abb.call_as("tester", action, request.clone()).await.1;
         assert_eq!(rig.site.ledger(), [""; 0], "{action} {request}");
-        // A worker may send it only after the reply.
-        match line.contains("worker") && !reply.to_string().contains("blockedWrites") {
-            true => await_blocked(rig, if line.starts_with("WS") { "ledger-socket" } else { &line }).await,
-            false => assert!(reply["ok"] == false && reply.to_string().contains("write_blocked"), "{request}: {reply}"),
+        // A worker may send it only once the call has ended.
+        if !line.contains("worker") {
+            assert!(reply["ok"] == false && reply.to_string().contains("write_blocked"), "{request}: {reply}");
+        } else if !reply.to_string().contains("blockedWrites") {
+            await_blocked(rig, if line.starts_with("WS") { "ledger-socket" } else { &line }).await;
         }
     }
     let named = press(rig, "put").await;

@@ -5,7 +5,7 @@
  */
 export function holdWindows({ wrap, resolved, isRestricted, isUnwatched, announceForm }) {
   if (!globalThis.document) return;
-  const { setTimeout, CustomEvent } = window;
+  const { CustomEvent } = window;
   const { getAttribute, setAttribute } = Element.prototype;
   const { requestSubmit } = HTMLFormElement.prototype;
   let hasModifier = false;
@@ -36,8 +36,12 @@ export function holdWindows({ wrap, resolved, isRestricted, isUnwatched, announc
     if (!isLost && !hasModifier) return event.currentTarget.addEventListener('submit', announce, { once: true });
     event.preventDefault();
     event.stopImmediatePropagation();
-    // A modifier key would send it to a new window too.
-    if (!isLost) setTimeout(() => ((hasModifier = false), requestSubmit.call(form, event.submitter)));
+    if (isLost) return;
+    // A modifier key would send it to a new window too. In a hidden tab a message comes sooner than a timer.
+    const { port1, port2 } = new MessageChannel();
+    port1.onmessage = () => ((hasModifier = false), requestSubmit.call(form, event.submitter));
+    port2.postMessage(null);
+    announceForm();
   }
 
   /** @param {any} event */
