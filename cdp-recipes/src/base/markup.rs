@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 
-fn regex(expression: &str) -> Regex {
+pub(super) fn regex(expression: &str) -> Regex {
     Regex::new(expression).expect("the expression is fixed")
 }
 

@@ -8,16 +8,12 @@ use serde_json::Value;
 use url::form_urlencoded;
 
 use crate::base::fields::FORM_PART;
-use crate::base::markup;
+use crate::base::markup::{self, regex};
 
 pub const MASK: &str = "REDACTED";
 const MAX_FOUND: usize = 5000;
 /// An address in a query in a JSON string, and so on.
 const MAX_NESTING: u8 = 3;
-
-fn regex(expression: &str) -> Regex {
-    Regex::new(expression).expect("the expression is fixed")
-}
 
 static NAME: LazyLock<Regex> = LazyLock::new(|| {
     let anywhere = "passw|passphrase|passcode|secret|token|credential|authori[sz]ation|sess(ion|id)|[cx]srf|signature|cookie|bearer|assertion|saml|verifier|(api|access|private|auth).?key|card.?(num|no)|credit.?card";

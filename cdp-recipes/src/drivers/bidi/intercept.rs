@@ -33,7 +33,7 @@ pub(super) fn let_stray_go(tabs: &Attached, method: &str, event: &Value) {
     let mut all = tabs.all();
     all.sort_by_key(|tracker| tracker.state.borrow().holds.is_on);
     if let Some((tracker, step)) = all.pop().zip(method.strip_prefix("network."))
-        && !(step == "beforeRequestSent" && event["isBlocked"] == true && tracker.decides_on(event))
+        && !tracker.decides_on(step, event)
     {
         let_go(&tracker.bidi, step, event, json!({ "action": "default" }));
     }
@@ -69,8 +69,7 @@ impl Tracker {
         let is_own = own.is_some();
         let changes = own.map_or_else(|| json!({ "action": "default" }), |own| own.changes(step, event));
         drop(held);
-        let may_be_write = !is_own && step == "beforeRequestSent" && event["isBlocked"] == true;
-        if !(may_be_write && self.decides_on(event)) {
+        if is_own || !self.decides_on(step, event) {
             let_go(&self.bidi, step, event, changes);
         }
         is_own

@@ -54,8 +54,11 @@ impl Tracker {
         });
     }
 
-    /// False for a request that is no write. One that is stopped here stays so when the gateway dies.
-    pub fn decides_on(&self, event: &Value) -> bool {
+    /// False for all but a write that is stopped before it is sent. That stays so when the gateway dies.
+    pub fn decides_on(&self, step: &str, event: &Value) -> bool {
+        if step != "beforeRequestSent" || event["isBlocked"] != true {
+            return false;
+        }
         let (request, headers) = (&event["request"], headers_of(&event["request"]["headers"]));
         let Some(write) = Write::of(text(&request["method"]), text(&request["url"]), &headers, None) else {
             return false;

@@ -48,7 +48,7 @@ pub struct WireRequest {
     pub url_fragment: String,
     pub method: String,
     pub headers: Map<String, Value>,
-    pub has_post_data: bool,
+    has_post_data: bool,
     pub post_data_entries: Vec<PostEntry>,
 }
 
