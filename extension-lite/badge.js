@@ -1,22 +1,37 @@
-// The badge on the extension's button, and the state that the popup reads.
-import { say } from './words.js';
+// The badge on the extension's button. It has room for three letters.
+import { say, sayStanding } from './ui/words.js';
 
-/** @type {Record<string, [string, string]>} Any other state is a reason for having no gateway. */
+/** @type {Record<string, [text: string, color: string]>} */
 const LOOKS = {
-  idle: ['', '#16a34a'],
+  idle: ['', '#15803d'],
   working: ['ON', '#15803d'],
+  following: ['YOU', '#7e22ce'],
   waiting: ['', '#b45309'],
-  stopped: ['STOP', '#b91c1c'],
+  teaching: ['REC', '#b91c1c'],
+  stopped: ['■', '#b91c1c'],
+  stalled: ['?', '#b45309'],
+  off: ['OFF', '#6b7280'],
 };
 
-/** Each write also counts as activity for the worker. @param {{state: string, waiting?: number}} badge */
-export async function showState({ state, waiting }) {
-  const [text, color] = LOOKS[state] ?? ['OFF', '#6b7280'];
-  await Promise.all([
-    chrome.action.setBadgeText({ text: state === 'waiting' ? String(waiting) : text }),
-    chrome.action.setBadgeBackgroundColor({ color }),
-    chrome.action.setTitle({ title: `Agent Browser Bridge: ${say(state)}` }),
-    chrome.storage.session.set({ state }),
-    state === 'stopped' && chrome.storage.local.remove('stopWanted'),
-  ]);
+let shown = '';
+
+/** @param {import('./ui/types.js').Known} known */
+export function showBadge(known) {
+  const { link, badge, press } = known;
+  const state = link === 'live' ? badge?.state : press?.stopped ? 'stopped' : link;
+  const [letters, usual] = LOOKS[state ?? 'off'] ?? LOOKS.off;
+  // Whatever else it has to say, an agent that follows the person shows.
+  const followers = (link === 'live' && state !== 'following' && badge?.followers.join(', ')) || '';
+  const [text, color] = [
+    state === 'waiting' ? String(badge?.waiting) : letters,
+    followers ? LOOKS.following[1] : usual,
+  ];
+  const lines = [...sayStanding(known, 'popup'), followers && say('following', '', followers)];
+  const title = [say('title'), ...lines].filter(Boolean).join('\n');
+  if (shown === text + color + title) return;
+  shown = text + color + title;
+  chrome.action.setBadgeText({ text });
+  chrome.action.setBadgeBackgroundColor({ color });
+  chrome.action.setBadgeTextColor({ color: '#fff' });
+  chrome.action.setTitle({ title });
 }

@@ -1,4 +1,5 @@
 // Passes calls to `chrome.*` and events back, in CDP's own framing. It decides nothing.
+import { notePress } from './known.js';
 import { forwardPageEvents, injectInOrder, unwatchAll, watch } from './scripting.js';
 
 const CALLS = new Set([
@@ -41,18 +42,12 @@ export const permissions = async () => ({
   fileAccess: await chrome.extension.isAllowedFileSchemeAccess(),
 });
 
-/** Kept until the gateway has shown that it is stopped, in case it is away or dies first. */
-export const wantStop = () => chrome.storage.local.set({ stopWanted: true });
-
 /** @param {(message: object) => void} send */
 export function forwardEvents(send) {
   forwardPageEvents(send);
   chrome.debugger.onEvent.addListener((source, method, params) => send({ ...source, method, params }));
   chrome.debugger.onDetach.addListener((source, reason) => {
-    if (reason === 'canceled_by_user') {
-      send({ method: 'barCancelled' });
-      wantStop();
-    }
+    if (reason === 'canceled_by_user') send({ method: 'barCancelled', params: notePress(true) });
     send({ ...source, method: 'Inspector.detached', params: { reason } });
   });
   chrome.tabs.onReplaced.addListener((tabId, formerId) => send({ method: 'tabReplaced', params: { tabId, formerId } }));

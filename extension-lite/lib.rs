@@ -16,9 +16,29 @@ pub const FILES: &[(&str, &str)] = files![
     "forward.js",
     "scripting.js",
     "badge.js",
-    "words.js",
-    "question.js",
+    "known.js",
+    "ui/agents.js",
+    "ui/press.js",
+    "ui/question.js",
+    "ui/shell.js",
+    "ui/sign.js",
+    "ui/sites.js",
+    "ui/steps.js",
+    "ui/style.css",
+    "ui/teaching.js",
+    "ui/view.js",
+    "ui/words.js",
+    "ui/words-history.js",
     "popup.html",
     "popup.css",
+    "popup-sites.js",
     "popup.js"
+];
+
+/// Each icon's name and PNG, the smallest first.
+pub const ICONS: &[(&str, &[u8])] = &[
+    ("icons/16.png", include_bytes!("icons/16.png")),
+    ("icons/32.png", include_bytes!("icons/32.png")),
+    ("icons/48.png", include_bytes!("icons/48.png")),
+    ("icons/128.png", include_bytes!("icons/128.png")),
 ];

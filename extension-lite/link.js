@@ -1,16 +1,8 @@
 // Opens the socket to the gateway. Each side proves that it knows the pairing secret without sending it,
 // so another program on that port gets neither the secret nor the debugger.
 import { permissions } from './forward.js';
-
-/** @param {string} secret @param {string} message */
-async function sign(secret, message) {
-  const bytes = new TextEncoder();
-  const key = await crypto.subtle.importKey('raw', bytes.encode(secret), { name: 'HMAC', hash: 'SHA-256' }, false, [
-    'sign',
-  ]);
-  const signature = new Uint8Array(await crypto.subtle.sign('HMAC', key, bytes.encode(message)));
-  return [...signature].map((byte) => byte.toString(16).padStart(2, '0')).join('');
-}
+import { known } from './known.js';
+import { sign } from './ui/sign.js';
 
 /** @param {chrome.storage.StorageArea} area */
 async function lastingId(area) {
@@ -42,20 +34,21 @@ export async function openLink() {
   });
   const { port, secret } = await pairing.json();
   // Chrome delays each WebSocket after a failed one, by up to five seconds. A fetch has no such penalty.
-  await fetch(`http://127.0.0.1:${port}/health`, { mode: 'no-cors', signal: AbortSignal.timeout(5000) }).catch(() => {
-    throw new Error('notRunning');
-  });
+  await fetch(`http://127.0.0.1:${port}/health`, { mode: 'no-cors', signal: AbortSignal.timeout(3000) }).catch(
+    (error) => {
+      throw new Error(error.name === 'TimeoutError' ? 'stalled' : 'notRunning');
+    },
+  );
   const nonce = crypto.randomUUID();
   const socket = new WebSocket(`ws://127.0.0.1:${port}/extension?nonce=${nonce}`);
   try {
     const challenge = await challengeFrom(socket);
-    if (challenge.proof !== (await sign(secret, `gateway:${port}:${nonce}`))) {
+    if (challenge.proof !== (await sign(secret, 'gateway', port, nonce))) {
       throw new Error('stranger');
     }
     const greeting = {
-      proof: await sign(secret, `extension:${port}:${challenge.nonce}`),
+      proof: await sign(secret, 'extension', port, challenge.nonce),
       version: chrome.runtime.getManifest().version,
-      stopWanted: (await chrome.storage.local.get('stopWanted')).stopWanted === true,
       profileId: await lastingId(chrome.storage.local),
       // Tab ids start again with the browser, and so does this.
       runId: await lastingId(chrome.storage.session),
@@ -64,7 +57,8 @@ export async function openLink() {
       userAgent: navigator.userAgent,
       ...(await permissions()),
     };
-    socket.send(JSON.stringify(greeting));
+    // Last, and with the greeting, so that no call comes before it.
+    socket.send(JSON.stringify({ ...greeting, stopWanted: known.press?.stopped, stopWantedAt: known.press?.at }));
     return socket;
   } catch (error) {
     socket.close();

@@ -1,75 +1,121 @@
 // Keeps the link to the gateway up, and carries the popup's commands over it.
-import { showState } from './badge.js';
 import { detachFromFloods } from './flood.js';
-import { answer, detachAll, forwardEvents, wantStop } from './forward.js';
+import { answer, detachAll, forwardEvents } from './forward.js';
+import { known, learn, notePress, popups, recall } from './known.js';
 import { openLink } from './link.js';
 
 const RETRY_MS = 1000;
-/** Chrome stops a worker after 30 silent seconds. */
-const KEEP_ALIVE_MS = 20000;
+/** The gateway speaks every second, which also keeps Chrome from stopping the worker. */
+const STALL_MS = 3500;
 
 /** @type {WebSocket | null} */
 let socket = null;
+/** @type {(reason: Error) => void} */
+let dropLink = () => {};
+let stallTimer = 0;
 /** @type {Map<string, (body: unknown) => void>} The popup's commands that the gateway has yet to answer. */
 const unanswered = new Map();
 
 /** @param {object} message */
 const send = (message) => socket?.send(JSON.stringify(message));
 
-/** @type {Record<string, (params: any) => unknown>} What the gateway says to the extension itself. */
-const OWN = {
-  badge: showState,
-  answered({ id, body }) {
-    unanswered.get(id)?.(body);
-    unanswered.delete(id);
-  },
-};
-
-async function serve() {
-  const link = await openLink();
-  socket = link;
-  link.onmessage = async ({ data }) => {
-    const command = JSON.parse(data);
-    const own = Object.hasOwn(OWN, command.method) && OWN[command.method];
-    if (own) own(command.params);
-    const reply = own ? { id: command.id } : await answer(command);
-    if (socket === link) send(reply);
-  };
-  if (link.readyState === WebSocket.OPEN) await new Promise((resolve) => (link.onclose = resolve));
-  socket = null;
-  for (const id of unanswered.keys()) OWN.answered({ id, body: null });
-  throw new Error('notRunning');
-}
-
-async function stayConnected() {
-  await detachAll();
-  for (;;) {
-    await serve().catch((error) => showState({ state: error.message }));
-    await detachAll();
-    await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
-  }
-}
-
-/** Gives the gateway's reply, or null without a gateway. @param {{command: string, request: object}} message */
-async function forThePerson({ command, request }) {
-  if (command === 'pause') await wantStop();
-  if (command === 'resume') await chrome.storage.local.remove('stopWanted');
+/** Gives the gateway's reply, or null without a gateway. @param {string} command @param {object} request */
+function forThePerson(command, request) {
   if (!socket) return null;
   const id = crypto.randomUUID();
   send({ method: 'person', params: { id, command, request } });
   return new Promise((resolve) => unanswered.set(id, resolve));
 }
 
-chrome.runtime.onMessage.addListener((message, sender, respond) => {
+/** A stalled gateway might do more before it reads a Stop, so it loses the browser until it has. */
+function passPressOn() {
+  const { link, press } = known;
+  if (press?.stopped && link === 'stalled') dropLink(new Error('stalled'));
+  else if (press) forThePerson(press.stopped ? 'pause' : 'resume', { at: press.at });
+}
+
+function onStall() {
+  learn({ link: 'stalled' });
+  if (known.press?.stopped) passPressOn();
+}
+
+/** @type {Record<string, (params: any) => unknown>} What the gateway says to the extension itself. */
+const OWN = {
+  badge(badge) {
+    if (badge.state === 'misfit') return learn({ link: 'misfit' });
+    clearTimeout(stallTimer);
+    stallTimer = setTimeout(onStall, STALL_MS);
+    learn({ link: 'live', badge });
+  },
+  state: ({ own, state }) => popups.size && learn({ own, state, badge: state.badge }),
+  answered({ id, body }) {
+    unanswered.get(id)?.(body);
+    unanswered.delete(id);
+  },
+};
+
+const tellOfPopups = () => send({ method: 'popup', params: { isOpen: popups.size > 0 } });
+
+/** It ends only by throwing a key of `words.js`. */
+async function serve() {
+  const link = await openLink();
+  socket = link;
+  link.onmessage = async ({ data }) => {
+    if (socket !== link) return;
+    const command = JSON.parse(data);
+    const own = Object.hasOwn(OWN, command.method) && OWN[command.method];
+    if (own) own(command.params);
+    const reply = own ? { id: command.id } : await answer(command);
+    if (socket === link) send(reply);
+  };
+  tellOfPopups();
+  passPressOn();
+  await new Promise((_, reject) => {
+    dropLink = reject;
+    link.onclose = () => reject(new Error('notRunning'));
+    if (link.readyState !== WebSocket.OPEN) reject(new Error('notRunning'));
+  }).finally(() => {
+    socket = null;
+    link.close();
+    clearTimeout(stallTimer);
+    for (const id of unanswered.keys()) OWN.answered({ id, body: null });
+  });
+}
+
+async function stayConnected() {
+  await Promise.all([detachAll(), recall()]);
+  for (;;) {
+    await serve().catch((error) => learn({ link: error.message, state: undefined }));
+    await detachAll();
+    await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
+  }
+}
+
+chrome.runtime.onMessage.addListener(({ command, request }, sender, respond) => {
   if (sender.origin !== location.origin) return false;
-  forThePerson(message).then(respond);
+  if (command === 'pause' || command === 'resume') {
+    notePress(command === 'pause');
+    passPressOn();
+    return false;
+  }
+  Promise.resolve(forThePerson(command, request)).then(respond);
   return true;
+});
+chrome.runtime.onConnect.addListener((popup) => {
+  if (popup.sender?.origin !== location.origin) return popup.disconnect();
+  popups.add(popup);
+  popup.onDisconnect.addListener(() => {
+    popups.delete(popup);
+    if (!popups.size) known.state = undefined;
+    tellOfPopups();
+  });
+  popup.postMessage(known);
+  tellOfPopups();
 });
 addEventListener('error', ({ message }) => send({ method: 'failed', params: { message } }));
 addEventListener('unhandledrejection', ({ reason }) => send({ method: 'failed', params: { message: String(reason) } }));
 forwardEvents(send);
 detachFromFloods(send);
-setInterval(() => send({ method: 'keepAlive' }), KEEP_ALIVE_MS);
 // These do nothing but start the worker again, should Chrome have stopped it.
 chrome.runtime.onStartup.addListener(() => {});
 chrome.tabs.onUpdated.addListener(() => {});

@@ -27,7 +27,7 @@ import {
   viewport,
 } from './page/frames.js';
 import { EPOCH, printOf, recall, takeOverIds } from './page/identity.js';
-import { mark, ownTitle } from './page/marks.js';
+import { hideMark, mark, ownTitle } from './page/marks.js';
 import { reportStandingMessages } from './page/messages.js';
 import { framesFlow, nextFrame, twoFrames } from './page/pace.js';
 import { catchPopups, postForm } from './page/popups.js';
@@ -79,6 +79,7 @@ import { aimSynthetic, clickSynthetic, highlight, playNativeDrag, playPointer } 
 import { addEndStop, removeEndStop } from './recipes/input/tab-order.js';
 import { callTool, listTools } from './recipes/input/webmcp.js';
 import { blocker, inspect } from './recipes/seeing/inspect.js';
+import { observe } from './recipes/seeing/observe.js';
 import { countShown, frameInfo, links, read, textsShown } from './recipes/seeing/read.js';
 import { isSwitchedOff } from './recipes/seeing/records/pager.js';
 import { findLists, readRecords, restOfList, scrollRecords } from './recipes/seeing/records/reader.js';
@@ -154,7 +155,7 @@ const FUNCTIONS = {
   traverse: (steps) => history.go(steps),
   status: () => Reflect.get(performance.getEntriesByType('navigation')[0] ?? {}, 'responseStatus') || null,
   title: ownTitle,
-  mark,
+  ...{ mark, hideMark, observe },
   isLoaded: () => document.readyState === 'complete',
   hasServiceWorker: () => Boolean(navigator.serviceWorker?.controller),
   isMac: () => navigator.platform.startsWith('Mac'),

@@ -47,7 +47,7 @@ use crate::recipes::seeing::read::{self, Links, Listed, Read, Reading};
 use crate::recipes::seeing::screenshot::{self, Picture, Screenshot};
 use crate::recipes::seeing::snapshot::take::{self, Find, Hits, Snapshot, Taken};
 use crate::recipes::seeing::wait::{self, Wait, Waited};
-use crate::recipes::seeing::{mark, outcome, veil};
+use crate::recipes::seeing::{mark, observe, outcome, veil};
 use crate::recipes::traffic::console::{self, Console, Logged};
 use crate::recipes::traffic::har::{self, Archive, Har};
 use crate::recipes::traffic::mock::{self, Mock, Mocked};
@@ -300,6 +300,11 @@ impl Call {
     /// Takes a picture or a print while the frames that are out of reach are invisible.
     pub async fn with_strangers_veiled<T>(&self, take: impl Future<Output = Result<T>>) -> Result<T> {
         veil::with_strangers_veiled(&self.0, take).await
+    }
+
+    /// Gives `sink` what the person does in the tab, until this is dropped or the tab can no longer be driven. It needs no deadline.
+    pub async fn observe(&self, sink: &mut (dyn FnMut(Value) + Send)) -> crate::Error {
+        observe::observe(&self.0, sink).await
     }
 
     pub async fn wait(&self, wait: Wait) -> Result<Waited> {

@@ -14,7 +14,7 @@ mod recipes;
 pub use crate::base::error::{Code, Error, Result};
 pub use crate::base::known::KnownSecrets;
 pub use crate::base::progress::{Delivery, Progress};
-pub use crate::base::secrets::{is_secret_header, is_secret_name};
+pub use crate::base::secrets::{is_secret_header, is_secret_name, masked_url};
 pub use crate::call::Call;
 pub use crate::driver::capability::{Capability, DriverKind};
 pub use crate::driver::clipboard::Clipboard;
@@ -30,6 +30,7 @@ pub use crate::page::memory::Memory;
 pub use crate::page::refs::{last_ref, skip_refs_to};
 pub use crate::page::terms::{Approval, Guard, Pressable, Terms};
 pub use crate::recipes::files::transfer::Sink;
+pub use crate::recipes::traffic::recording::Recording;
 
 /// What each recipe takes.
 pub mod options {

@@ -1,75 +1,90 @@
-// The browsers, and what may be reached in them.
-import { ask, attempt, fill, make, orderButton, part, row } from './parts.js';
+// The grants in each browser, and the form that changes them.
+import { button, order, siteName, tell } from '../../extension-lite/ui/shell.js';
+import { levelList, removeButton, siteList } from '../../extension-lite/ui/sites.js';
+import { h } from '../../extension-lite/ui/view.js';
+import { say } from '../../extension-lite/ui/words.js';
 
-/** @typedef {{id: string, name: string, profile: string, link: string, grantedOrigins: string[] | null, asked: string[]}} Browser */
-/** @typedef {{allow: string[], deny: string[], files: boolean, cookies: boolean | null,
- *   levels?: Record<string, string>, pass?: Record<string, string[]>}} Rules */
+/** @import {Browser, Site, State} from '../../extension-lite/ui/types.js' */
 
-/** @param {Browser} browser */
-function browserRows({ id, name, profile, link, grantedOrigins, asked }) {
-  const grants = grantedOrigins
-    ? `Its popup grants: ${grantedOrigins.join(', ') || 'no site yet'}`
-    : `It has the grants of this page.`;
-  const about = make(
-    'span',
-    {},
-    make('b', {}, profile),
-    ` ${name} by ${link}${profile === id ? '' : ` (${id})`}`,
-    make('br', {}),
-    make('small', {}, grants),
-  );
-  /** @param {string} host */
-  const wanted = (host) =>
-    grantedOrigins
-      ? row(`An agent asked for ${host}. Allow it in the extension's popup.`)
-      : row(`An agent asked for ${host}`, orderButton('Allow', host, 'allow', { patterns: [host] }));
-  return [row(about), ...asked.map(wanted)];
+/** Says so where that has no effect. @param {object} request */
+export async function allowSite(request) {
+  /** @type {State & {patterns: string[]} | undefined} */
+  const after = await order('allow', request);
+  const isRefused = (/** @type {Site} */ { pattern, effect }) => after?.patterns.includes(pattern) && effect === 'none';
+  const lacking = after?.browsers.filter(({ sites }) => sites.some(isRefused)).map(({ profile }) => profile);
+  if (after && lacking?.length) tell(say('noEffectIn', after.patterns.map(siteName).join(', '), lacking.join(', ')));
+  return after;
 }
 
-/** @param {string} pattern @param {string} now */
-function levelChoice(pattern, now) {
-  const levels = Object.entries({ read: 'Read only', ask: 'Ask me', full: 'Full' });
-  const options = levels.map(([level, words]) => new Option(words, level, false, level === now));
-  const choice = Object.assign(document.createElement('select'), { ariaLabel: `Level of ${pattern}` });
-  choice.append(...options);
-  choice.onchange = () => attempt(ask('level', { patterns: [pattern], level: choice.value }));
-  return choice;
-}
-
-/** @param {string} name @param {boolean} isAllowed @param {object} request @param {...Node} more */
-const rule = (name, isAllowed, request, ...more) =>
-  row(
-    `${name}: ${isAllowed ? 'allowed' : 'denied'}`,
-    ...more,
-    orderButton(isAllowed ? 'Deny' : 'Allow', name, isAllowed ? 'deny' : 'allow', request),
-  );
-
-/** @param {Browser[]} browsers @param {Rules} rules @param {string | null} misfit */
-export function renderGrants(browsers, rules, misfit) {
-  const none = row(misfit ?? 'None is connected. Run “abb setup”.');
-  fill('browsers', [browsers, misfit], () => (browsers.length ? browsers.flatMap(browserRows) : [none]));
-  const { levels = {}, pass = {} } = rules;
-  /** @param {string} site @param {string} passed */
-  const passRow = (site, passed) =>
-    row(`${site}: ${passed} passes`, orderButton('Remove', passed, 'level', { patterns: [site], unpass: [passed] }));
-  fill('grants', rules, () => [
-    ...rules.allow.map((site) => rule(site, true, { patterns: [site] }, levelChoice(site, levels[site] ?? 'full'))),
-    ...Object.keys(levels)
-      .filter((site) => !rules.allow.includes(site))
-      .map((site) => row(`${site}: where it is granted`, levelChoice(site, levels[site]))),
-    ...Object.entries(pass).flatMap(([site, all]) => all.map((passed) => passRow(site, passed))),
-    ...rules.deny.map((pattern) => rule(pattern, false, { patterns: [pattern] })),
-    rule('Local files', rules.files, { files: true }),
-    rule('Cookies, without the extension', rules.cookies === true, { cookies: true }),
-  ]);
-}
-
-const form = /** @type {HTMLFormElement} */ (part('granting'));
-form.addEventListener('submit', (event) => {
+/** @param {SubmitEvent & {target: HTMLFormElement}} event */
+async function onSubmit(event) {
   event.preventDefault();
-  const granting = ask(event.submitter?.getAttribute('value') ?? 'allow', {
-    patterns: [new FormData(form).get('pattern')],
-    level: new FormData(form).get('level'),
-  });
-  attempt(granting.then(() => form.reset()));
-});
+  const { pattern, level } = Object.fromEntries(new FormData(event.target));
+  const isDenial = event.submitter?.getAttribute('value') === 'deny';
+  const after = await (isDenial ? order('deny', { patterns: [pattern] }) : allowSite({ patterns: [pattern], level }));
+  if (after) Reflect.set(event.target.elements[0], 'value', '');
+}
+
+const siteForm = () =>
+  h(
+    'form.buttons',
+    { onsubmit: onSubmit },
+    h('input', { name: 'pattern', ariaLabel: say('site'), placeholder: 'example.com', required: true }),
+    levelList({
+      name: 'level',
+      ariaLabel: say('level'),
+      onCreate: (/** @type {HTMLSelectElement} */ list) => (list.value = 'full'),
+    }),
+    h('button.main', { value: 'allow' }, say('allow')),
+    h('button', { value: 'deny' }, say('deny')),
+  );
+
+/** What the extension grants can only be denied from here. @param {Site} site */
+const siteButtons = (site) =>
+  site.effect === 'allowed' && site.origins.length > 0
+    ? button('button', 'deny', siteName(site.pattern), () => order('deny', { patterns: [site.pattern] }))
+    : removeButton(site, site.effect === 'allowed' ? 'revoke' : 'remove');
+
+/** @param {'files' | 'cookies'} name @param {boolean} isAllowed @param {boolean} [canChange] */
+const extraRow = (name, isAllowed, canChange = true) =>
+  h(
+    'li.site',
+    { key: name },
+    h('span.name', {}, say(name)),
+    h(`span.tag${isAllowed ? '.good' : ''}`, {}, say(isAllowed ? 'effect.allowed' : 'notAllowed')),
+    canChange &&
+      button('button', isAllowed ? 'revoke' : 'allow', say(name), () =>
+        order('allow', { [name]: true, remove: isAllowed }),
+      ),
+  );
+
+/** @param {Browser} browser @param {State} state */
+const ownGrants = ({ id, profile, sites, files, cookies }, { grants }) =>
+  h(
+    'section.grants',
+    { key: id },
+    h('h2', {}, say('sitesIn', profile)),
+    h('p.soft', {}, say('sitesByPopup')),
+    siteList(sites, siteButtons),
+    h('ul.extras', {}, extraRow('files', files, files === grants.files), extraRow('cookies', cookies, false)),
+  );
+
+/** @param {State} state */
+export function sitesView(state) {
+  const { browsers, sites, grants } = state;
+  const [own, rest] = [true, false].map((has) =>
+    browsers.filter(({ grantedOrigins }) => Boolean(grantedOrigins) === has),
+  );
+  return [
+    h('section.add', {}, siteForm()),
+    own.map((browser) => ownGrants(browser, state)),
+    (rest.length > 0 || !own.length) &&
+      h(
+        'section.grants',
+        {},
+        h('h2', {}, rest.length ? say('sitesIn', rest.map(({ profile }) => profile).join(', ')) : say('sitesWithout')),
+        siteList(sites, siteButtons),
+        h('ul.extras', {}, extraRow('files', grants.files), extraRow('cookies', grants.cookies === true)),
+      ),
+  ];
+}

@@ -1,83 +1,54 @@
-// Trades the ticket for a key, and then keeps the page up to date.
-import { details } from '../../extension-lite/question.js';
-import { renderAgents } from './agents.js';
-import './clients.js';
-import { renderGrants } from './grants.js';
-import { ask, fill, orderButton, row, tableRow } from './parts.js';
-import { renderRequests } from './waterfall.js';
+// The dashboard: its views, beside what waits for the person, under a head that has Stop.
+import { waiting } from '../../extension-lite/ui/question.js';
+import { head, known, redraw, start } from '../../extension-lite/ui/shell.js';
+import { teaching } from '../../extension-lite/ui/teaching.js';
+import { h } from '../../extension-lite/ui/view.js';
+import { say } from '../../extension-lite/ui/words.js';
+import { clientsView } from './clients.js';
+import { send, stayConnected, turn } from './gateway.js';
+import { allowSite, sitesView } from './grants.js';
+import { historyView } from './history.js';
+import { liveView } from './live.js';
+import { closeRequests, requestsView } from './requests.js';
 
-const REFRESH_MS = 1000;
+/** @type {Record<string, (state: import('../../extension-lite/ui/types.js').State) => import('../../extension-lite/ui/types.js').Content>} */
+const VIEWS = { live: liveView, history: historyView, sites: sitesView, clients: clientsView };
 
-/** @param {import('../../extension-lite/question.js').Question} waiting */
-function askRow(waiting) {
-  const { id, kind, agent, tabId, site, text, element } = waiting;
-  const wishes = {
-    approval: `wants to press “${text}”`,
-    write: `${element ? 'wants' : 'has a page that wants'} to send ${text}`,
-    access: `wants to use “${text}”`,
+let current = 'live';
+
+/** @param {string} name */
+function viewButton(name) {
+  const onclick = () => {
+    current = name;
+    closeRequests();
+    redraw();
   };
-  const about = `${agent}'s request ${id}`;
-  return row(
-    `${agent} ${Reflect.get(wishes, kind) ?? `asks: “${text}”`} in tab ${tabId} on ${site}`,
-    ...details(waiting, async () => (await ask('picture', { id }).catch(() => null))?.dataUrl),
-    orderButton(kind === 'handoff' ? 'Done' : 'Approve', about, 'answer', { id, yes: true }),
-    ...(kind === 'write'
-      ? [orderButton('Always for this path', about, 'answer', { id, yes: true, always: true })]
-      : []),
-    orderButton('Decline', about, 'answer', { id, yes: false }),
-    orderButton('Show', `the tab of ${about}`, 'show', { tabId }),
+  return h(
+    'button.quiet',
+    { key: name, 'aria-current': name === current ? 'page' : undefined, onclick },
+    say(`view.${name}`),
   );
 }
 
-/** @param {Record<string, string>} entry */
-const logRow = ({ time, agent, action, method, tabId, site, patterns, error, ms }) =>
-  tableRow(Boolean(error), [
-    new Date(time).toLocaleTimeString(),
-    agent,
-    method ?? action,
-    tabId,
-    site ?? patterns,
-    error ?? 'ok',
-    ms,
-  ]);
-
-async function render() {
-  const state = await ask('state').catch((error) => error);
-  const shown = /** @type {HTMLElement} */ (document.querySelector('main'));
-  shown.hidden = state instanceof Error;
-  if (state instanceof Error) {
-    fill('switcher', null, () => []);
-    return fill('connection', state.message, () => [state.message]);
-  }
-  const { stopped, waiting, log } = state;
-  document.body.classList.toggle('stopped', Boolean(stopped));
-  document.title = `${waiting.length ? `(${waiting.length}) ` : ''}Agent Browser Bridge`;
-  fill('connection', stopped, () => [
-    stopped ? `Every agent is stopped, by ${stopped.by}.` : `Gateway ${state.version} on port ${state.port}`,
-  ]);
-  fill('switcher', !stopped, () => [
-    stopped ? orderButton('Let the agents go on', '', 'resume') : orderButton('Stop all agents', '', 'pause'),
-  ]);
-  fill('waiting', waiting, () => waiting.map(askRow));
-  fill('log', log[0] ?? null, () => log.map(logRow));
-  renderGrants(state.browsers, state.grants, state.misfit);
-  // A page that nobody sees keeps no tab awake.
-  renderAgents(state.agents, Boolean(stopped) || document.hidden);
-  if (!document.hidden) await renderRequests();
+function view() {
+  const { state } = known;
+  document.title = `${state?.badge.waiting ? `(${state.badge.waiting}) ` : ''}${say('title')}`;
+  if (!state) return head();
+  const pending = [
+    teaching(state.teaching),
+    waiting(state, (browser, host) => (browser.grantedOrigins ? undefined : () => allowSite({ patterns: [host] }))),
+  ].filter(Boolean);
+  return [
+    head(h('nav', {}, Object.keys(VIEWS).map(viewButton))),
+    h(
+      'div.page',
+      {},
+      pending.length > 0 && h('aside', {}, pending),
+      h('main', { key: current }, requestsView() ?? VIEWS[current](state)),
+    ),
+  ];
 }
 
-async function enter() {
-  const ticket = new URLSearchParams(location.hash.slice(1)).get('ticket');
-  if (!ticket) return;
-  history.replaceState(null, '', '/ui');
-  const entered = await ask('enter', {}, ticket).catch(() => null);
-  if (entered) sessionStorage.setItem('key', entered.key);
-}
-
-addEventListener('changed', render);
-addEventListener('hashchange', enter);
-await enter();
-for (;;) {
-  await render();
-  await new Promise((resolve) => setTimeout(resolve, REFRESH_MS));
-}
+start({ name: 'dashboard', send, turn, view });
+addEventListener('visibilitychange', redraw);
+stayConnected();

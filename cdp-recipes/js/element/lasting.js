@@ -4,13 +4,15 @@ import { tidy } from '../base/dom.js';
 import { unclobbered } from '../base/forms.js';
 import { nameOf } from '../base/names.js';
 import { roleOf } from '../base/roles.js';
-import { resolve } from './locate.js';
+import { isPresented, resolve, search } from './locate.js';
 
 const MAX_WORDS = 80;
+/** Ids with digits or colons are mostly made anew by each load. */
+const LASTING_ID = /^[a-z][a-z_-]*$/i;
 
-/** Ids with digits or colons are mostly made anew by each load. @param {Element} el @returns {string} */
+/** @param {Element} el @returns {string} */
 function selectorOf(el) {
-  if (/^[a-z][a-z_-]*$/i.test(el.id)) return `#${el.id}`;
+  if (LASTING_ID.test(el.id)) return `#${el.id}`;
   const tag = CSS.escape(el.localName);
   const name = el.getAttribute('name');
   if (name) return `${tag}[name="${CSS.escape(name)}"]`;
@@ -32,6 +34,37 @@ export function lastingTargets({ handle, byText }) {
     byText && text && text.length <= MAX_WORDS && { text },
     { selector: selectorOf(el) },
   ].filter(Boolean);
+}
+
+/** Selectors that the page's authors chose, and that so outlast its layout. @param {Element} el */
+function statedSelectors(el) {
+  const isStated = (/** @type {string} */ name) => /^\D+$/.test(el.getAttribute(name) ?? '');
+  const stated = ['data-testid', 'data-test', 'data-cy', 'name'].filter(isStated);
+  const selectors = stated.map(
+    (name) => `${CSS.escape(el.localName)}[${name}="${CSS.escape(el.getAttribute(name) ?? '')}"]`,
+  );
+  return [...(LASTING_ID.test(el.id) ? [`#${el.id}`] : []), ...selectors].map((selector) => ({ selector }));
+}
+
+/** The best way to name an element, chosen without a round trip, since a person's press does not wait. One that fits no other
+ * element is best. Words with digits often hold a count or a date, so they give way to a selector.
+ * @param {Element} el @param {boolean} field @param {string[]} secrets No name may hold one of these. @returns {object} */
+export function robustTarget(el, field, secrets) {
+  const role = roleOf(el);
+  const [name, text] = [nameOf(el, role), field ? '' : tidy(el.textContent)];
+  /** @param {string} words */
+  const isFit = (words) => words && words.length <= MAX_WORDS && !secrets.some((each) => each && words.includes(each));
+  const byWords = [...(role && isFit(name) ? [{ role, name }] : []), ...(isFit(text) ? [{ text }] : [])];
+  const stated = statedSelectors(el);
+  /** @type {object | undefined} */
+  let byIndex;
+  for (const target of /\d/.test(name || text) ? [...stated, ...byWords] : [...byWords, ...stated]) {
+    const hits = search({ ...target, field }).filter((hit) => hit.el === el || isPresented(hit.el));
+    const index = hits.findIndex((hit) => hit.el === el);
+    if (index === 0 && hits[1]?.rank !== hits[0].rank) return target;
+    if (index >= 0) byIndex ??= { ...target, index };
+  }
+  return byIndex ?? { selector: selectorOf(el) };
 }
 
 /** @param {{one: import('./locate.js').Handle, other: import('./locate.js').Handle}} handles */

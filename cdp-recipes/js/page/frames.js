@@ -138,8 +138,9 @@ export function strayFrames({ known }) {
 }
 
 /** Comes before each picture. */
-export function viewport() {
-  hideCursor();
+/** @param {{keepsCursor: boolean} | null} [wish] */
+export function viewport(wish) {
+  if (!wish?.keepsCursor) hideCursor();
   const root = document.scrollingElement ?? document.documentElement;
   return {
     view: { x: scrollX, y: scrollY, width: innerWidth, height: innerHeight },

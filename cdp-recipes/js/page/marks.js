@@ -1,5 +1,8 @@
 // Shows the person that an agent works here: a title prefix, a dot on the favicon, and a cursor.
 // It is drawn a moment after a call, so no call waits for it, and it ends by its own timer.
+//
+// The browser's history keeps a page's last icon, and the last title that it had within five seconds of its load. So a page
+// has no mark when it is left, and no prefix when those seconds end.
 
 import { unobserved } from './settle.js';
 
@@ -11,11 +14,13 @@ const MARK_DELAY_MS = 60;
 const MARK_INTERVAL_MS = 400;
 const CURSOR_MS = 2000;
 const MAX_ICON_BYTES = 200_000;
+/** From when to when after the page's load its title is its own. */
+const OWN_TITLE_MS = [4000, 5400];
 const ICON_START = 'data:image/svg+xml;abb-mark,';
 
 /** @type {Mark | null} */
 let wantedMark = null;
-let [drawTimer, markTimer, cursorTimer, lastDrawn] = [0, 0, 0, -Infinity];
+let [drawTimer, markTimer, cursorTimer, titleTimer, lastDrawn] = [0, 0, 0, 0, -Infinity];
 /** @type {Map<HTMLLinkElement, string>} The page's own icons, each with the `rel` that it had. */
 const hiddenIcons = new Map();
 /** @type {{href?: string, data?: string}} */
@@ -91,21 +96,41 @@ export function hideCursor() {
   if (cursorDot?.isConnected) unobserved(() => cursorDot?.remove());
 }
 
+/** How long it is until each of `OWN_TITLE_MS`. */
+function untilOwnTitle() {
+  const loaded = Reflect.get(performance.getEntriesByType('navigation')[0] ?? {}, 'loadEventEnd') || performance.now();
+  return OWN_TITLE_MS.map((ms) => loaded + ms - performance.now());
+}
+
+/** @param {any} event */
+function hideBeforeLeaving({ destination }) {
+  if (!wantedMark || destination.url === location.href) return;
+  hideMark();
+  if (destination.sameDocument) drawSoon();
+}
+
 /** @param {Mark | null} shown */
 function drawMark(shown) {
   clearTimeout(drawTimer);
+  clearTimeout(titleTimer);
   [drawTimer, lastDrawn] = [0, performance.now()];
   headWatcher.disconnect();
   if (!shown) hideCursor();
   if (!document.head) return;
+  const [from, to] = untilOwnTitle();
   unobserved(() => {
-    const title = shown?.text ? `${MARK_EDGE}[${shown.text}]${MARK_EDGE} ${ownTitle()}`.trim() : ownTitle();
+    const title =
+      shown?.text && (from > 0 || to <= 0)
+        ? `${MARK_EDGE}[${shown.text}]${MARK_EDGE} ${ownTitle()}`.trim()
+        : ownTitle();
     if (document.title !== title) document.title = title;
     drawIcon(shown?.color);
     if (shown?.point) drawCursor(shown.point, shown.color);
   });
   if (!shown) return;
   shown.point = undefined;
+  if (to > 0) titleTimer = window.setTimeout(() => drawMark(wantedMark), 1 + (from > 0 ? from : to));
+  Reflect.get(window, 'navigation')?.addEventListener('navigate', hideBeforeLeaving);
   headWatcher.observe(document.head, { subtree: true, childList: true, characterData: true });
 }
 
@@ -113,12 +138,14 @@ function drawMark(shown) {
 export const hideMark = () => drawMark(null);
 export const showMarkAgain = () => void (wantedMark && drawSoon());
 
-/** @param {Mark | null} next */
-export function mark(next) {
+/** With `atOnce`, it ends when the mark shows. @param {Mark | null} next */
+export async function mark(next) {
   if (next) next.point ??= wantedMark?.point;
   wantedMark = next;
   clearTimeout(markTimer);
   if (next) markTimer = window.setTimeout(mark, next.ttlMs, null);
-  if (next && !next.atOnce) drawSoon();
-  else drawMark(next);
+  if (next && !next.atOnce) return drawSoon();
+  drawMark(next);
+  const [from, to] = untilOwnTitle();
+  if (next && from <= 0 && to > 0) await new Promise((resolve) => setTimeout(resolve, to + 20));
 }

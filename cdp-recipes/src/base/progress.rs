@@ -40,6 +40,11 @@ impl Progress {
         }
     }
 
+    /// The latest [`Progress::step`].
+    pub fn doing(&self) -> Option<&'static str> {
+        self.0.lock().unwrap().step
+    }
+
     pub fn delivery(&self) -> Delivery {
         self.0.lock().unwrap().delivery
     }

@@ -35,6 +35,11 @@ pub fn is_secret_header(name: &str) -> bool {
     is_secret_name(name) && !lower.starts_with("access-control-") && !lower.starts_with("sec-")
 }
 
+/// An address without its password, and without the values that have a secret's name.
+pub fn masked_url(url: &str) -> String {
+    Masker::default().url(url)
+}
+
 /// Masks, and remembers each value that it masked.
 #[derive(Default)]
 pub struct Masker {

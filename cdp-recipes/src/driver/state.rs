@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
 use serde::Deserialize;
+use serde_json::{Value, json};
 use tokio::sync::watch;
 use tokio::time::Instant;
 use url::Url;
@@ -27,6 +28,7 @@ const DOWNLOAD_ASKED: &str = "download";
 const MAX_DOWNLOADS: usize = 50;
 const MAX_WORK: usize = 2000;
 const MAX_POPUPS: usize = 10;
+const MAX_OBSERVED: usize = 1000;
 
 /// A page that goes into the history's cache never answers, so its reply is only awaited while the frame holds it.
 pub fn while_held<T, Reply: Future<Output = Result<T>>>(
@@ -77,6 +79,8 @@ pub struct TabState {
     pub dismissed: Option<Dialog>,
     pub outcome: Outcome,
     pub holds: Holds,
+    /// While the person's steps are watched: the events not yet taken, each with the site that it came from.
+    pub observed: Option<Vec<(String, Value)>>,
     /// That of the agent who last gave input.
     pub clipboard: crate::driver::clipboard::Clipboard,
     /// What the page last put there, and when.
@@ -212,6 +216,24 @@ impl TabState {
         }
     }
 
+    fn observe(&mut self, frame: &str, event: impl FnOnce() -> Value) {
+        if self.observed.as_ref().is_some_and(|events| events.len() < MAX_OBSERVED) {
+            let event = (self.site_address(self.frame(frame).unwrap_or(self.main())), event());
+            self.observed.get_or_insert_default().push(event);
+        }
+    }
+
+    pub fn close_dialog(&mut self, accept: bool, text: &str) {
+        let Some(Dialog { kind, frame, .. }) = self.dialog.take().filter(|dialog| dialog.kind != "beforeunload") else {
+            return;
+        };
+        let value = (kind == "prompt" && accept).then_some(text);
+        self.observe(
+            &frame,
+            || json!({ "kind": "step", "action": "dialog", "accept": accept, "label": "answer", "value": value }),
+        );
+    }
+
     /// Takes in what a frame's page script has reported through `abbPopup`.
     pub fn hear(&mut self, frame: &str, report: &str) {
         #[derive(Deserialize)]
@@ -228,11 +250,19 @@ impl TabState {
         enum Said {
             Message(Message),
             Withdrawn(String),
+            Observed(Value),
         }
         let (frame, opened) = (frame.to_owned(), Instant::now());
         let report = &*crate::base::json::mend_surrogates(report);
         match decode(report) {
-            Ok(Said::Message(message)) => return self.outcome.said(frame, message),
+            Ok(Said::Message(message)) => {
+                self.observe(
+                    &frame,
+                    || json!({ "kind": "said", "message": { "kind": message.kind, "text": message.text } }),
+                );
+                return self.outcome.said(frame, message);
+            }
+            Ok(Said::Observed(event)) => return self.observe(&frame, || event),
             Ok(Said::Withdrawn(text)) => return self.outcome.messages.retain(|message| message.text != text),
             Err(_) => {}
         }

@@ -68,6 +68,9 @@ pub trait Scripts: Send + Sync {
     /// False where the document does not have the page scripts yet.
     fn post(&self, frame: &Frame, function: &str, args: Value) -> bool;
 
+    /// Has the frame's page scripts report to this process, though another has installed them.
+    fn claim_reports(&self, _frame: &Frame) {}
+
     /// Runs the caller's code once and gives what `js/standalone/serialize.js` makes of its result.
     /// A page that hangs must not run it when it wakes.
     async fn evaluate(&self, frame: &Frame, code: &str, world: World) -> Result<Value>;

@@ -6,16 +6,15 @@ use std::sync::{Arc, Mutex};
 use tokio::time::Instant;
 
 use crate::base::error::{Code, Error, Result};
-use crate::base::secrets::Masker;
+use crate::base::secrets::masked_url;
 use crate::driver::capability::DriverKind;
 use crate::driver::clipboard::Clip;
 use crate::driver::events::{Dialog, Frame, Popup};
 use crate::driver::settings::{Settings, Sites};
 use crate::driver::state::{TabState, check_frame};
-use crate::driver::traffic::exchange::Exchange;
 use crate::driver::traits::Driver;
 use crate::page::marks::Posted;
-use crate::page::memory::Memory;
+use crate::page::memory::{Memory, TrafficView};
 
 /// A tab with a driver attached.
 pub struct Page {
@@ -34,7 +33,7 @@ pub struct Page {
 impl Page {
     /// An address as a reply may show it.
     pub(crate) fn without_secrets(&self, url: &str) -> String {
-        self.without_typed_secrets(&Masker::default().url(url))
+        self.without_typed_secrets(&masked_url(url))
     }
 
     /// A page may repeat a password or a card's number in its complaint about it.
@@ -157,15 +156,8 @@ impl Page {
         })
     }
 
-    /// The recorded requests whose site is still granted.
-    pub(crate) fn granted_exchanges(&self) -> Vec<Exchange> {
-        let mut all = self.memory.traffic().log.exchanges();
-        let mut verdicts = std::collections::HashMap::new();
-        all.retain(|exchange| {
-            let site = &exchange.request.site;
-            *verdicts.entry(site.clone()).or_insert_with(|| self.sites.check(site).is_ok())
-        });
-        all
+    pub(crate) fn traffic(&self) -> TrafficView<'_> {
+        TrafficView { retained: &self.memory.retained, sites: &self.sites }
     }
 }
 

@@ -74,7 +74,7 @@ impl Context {
         });
         let (unsettled, input_frame, has_timers, has_pressed, prepared, refused, if_late, aimed_at) =
             Default::default();
-        let resumed = page.memory.resume.lock().unwrap().take().filter(|_| terms.resumes);
+        let resumed = page.memory.resume.lock().unwrap().take_if(|_| !terms.is_beside).filter(|_| terms.resumes);
         Self {
             page,
             terms,
@@ -118,6 +118,10 @@ impl Context {
 
     pub fn deadline(&self) -> Instant {
         self.terms.deadline
+    }
+
+    pub fn is_beside(&self) -> bool {
+        self.terms.is_beside
     }
 
     pub fn reader(&self) -> &str {

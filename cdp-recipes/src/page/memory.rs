@@ -7,6 +7,8 @@ use std::sync::{Arc, Mutex, MutexGuard};
 
 use crate::driver::capability::DriverKind;
 use crate::driver::retained::Retained;
+use crate::driver::settings::Sites;
+use crate::driver::traffic::exchange::Exchange;
 use crate::driver::traffic::recording::Traffic;
 use crate::page::refs::Refs;
 use crate::page::views::Views;
@@ -53,6 +55,26 @@ impl Memory {
 
     pub(crate) fn traffic(&self) -> MutexGuard<'_, Traffic> {
         self.retained.traffic()
+    }
+}
+
+/// A tab's recording, with the grants by which it is read.
+#[derive(Clone, Copy)]
+pub struct TrafficView<'a> {
+    pub retained: &'a Retained,
+    pub sites: &'a Arc<dyn Sites>,
+}
+
+impl TrafficView<'_> {
+    /// The recorded requests whose site is still granted.
+    pub fn granted_exchanges(self) -> Vec<Exchange> {
+        let mut all = self.retained.traffic().log.exchanges();
+        let mut verdicts = HashMap::new();
+        all.retain(|exchange| {
+            let site = &exchange.request.site;
+            *verdicts.entry(site.clone()).or_insert_with(|| self.sites.check(site).is_ok())
+        });
+        all
     }
 }
 

@@ -59,6 +59,10 @@ impl Context {
         self.driver().post(frame, function.name(), args)
     }
 
+    pub fn claim_reports(&self, frame: &Frame) {
+        self.driver().claim_reports(frame);
+    }
+
     /// Gives the result as JSON. The inner error is the script's own refusal.
     pub(super) async fn call_script(
         &self,

@@ -68,6 +68,8 @@ pub struct Terms {
     pub progress: Progress,
     /// A page that is silent gets until the deadline, and not only four seconds.
     pub waits_out_hangs: bool,
+    /// Another call may be running in the tab, and this one leaves it as it is: its cursor, and the point from which it can resume.
+    pub is_beside: bool,
 }
 
 impl Terms {
@@ -81,6 +83,7 @@ impl Terms {
             clipboard: Default::default(),
             progress: Progress::default(),
             waits_out_hangs: false,
+            is_beside: false,
         }
     }
 }

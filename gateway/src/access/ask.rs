@@ -14,13 +14,14 @@ use crate::state::tabs::chosen::Chosen;
 pub const PERSON_WAIT: Duration = Duration::from_secs(300);
 
 impl Access {
-    pub fn question(&self, chosen: &Chosen, kind: &'static str, url: &str, text: &str) -> Question {
-        Question::new(kind, self.agent(), chosen.tab.id, url, text)
+    /// About the site that the tab was last found on, granted or not.
+    pub fn question(&self, chosen: &Chosen, kind: &'static str, text: &str) -> Question {
+        Question::new(kind, self.agent(), chosen.tab.id, self.touched().site.unwrap_or_default(), text)
     }
 
     /// Gives the person's yes or no, or None when time has run out.
     pub async fn ask_the_person(self: &Arc<Self>, chosen: &Chosen, ask: Question) -> Result<Option<bool>> {
-        let words = format!("{} needs you: {:.60}", self.agent(), ask.text);
+        let words = format!("{} needs you: {:.60}", self.name(), ask.text);
         let (access, marked) = (self.clone(), chosen.clone());
         let _unmark = Cleanup::new(async move { access.again().unmark(&marked).await });
         self.progress.step("waiting for the person");

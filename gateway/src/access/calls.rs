@@ -38,7 +38,9 @@ impl Access {
     }
 
     pub(super) fn unguarded_call(&self, page: &Arc<Page>) -> Call {
-        page.begin(self.terms(self.deadline, UNGUARDED))
+        let mut terms = self.terms(self.deadline, UNGUARDED);
+        terms.is_beside = self.caller.is_person();
+        page.begin(terms)
     }
 
     /// Gives a tab that has just been opened its first page.

@@ -54,7 +54,9 @@ pub async fn shown_tabs(gateway: &Gateway, choice: &Choice) -> Result<Vec<(Chose
 }
 
 pub async fn choose(gateway: &Gateway, choice: &Choice, agent: &str, writes: bool) -> Result<Chosen> {
-    let id = match (choice.tab_id, choice.matching.as_ref().or(choice.url.as_ref()), gateway.tabs.current(agent)) {
+    let current =
+        (!choice.is_given()).then(|| gateway.tabs.current_or_pinned(agent, gateway.config.claim_time())).flatten();
+    let id = match (choice.tab_id, choice.matching.as_ref().or(choice.url.as_ref()), current) {
         (Some(id), ..) | (None, None, Some(Current::Tab(id))) => id,
         (None, Some(part), _) => return choose_by_address(gateway, choice, part, agent, writes).await,
         (None, None, Some(Current::Follow)) => return front_tab(gateway, choice, agent).await,
@@ -72,6 +74,11 @@ pub async fn choose(gateway: &Gateway, choice: &Choice, agent: &str, writes: boo
         return Err(Code::NoTabMatched.error(format!("Tab {id} is in another browser or profile.")));
     }
     Ok(Chosen::new(tab, browser))
+}
+
+pub async fn tab_by_id(gateway: &Gateway, id: u64) -> Result<Chosen> {
+    let tab = gateway.tabs.by_id(id)?;
+    Ok(Chosen::new(tab.clone(), browser_of(gateway, &tab).await?))
 }
 
 /// Listing a browser moves to it the tabs that were known by its other link.

@@ -1,5 +1,6 @@
 //! `Access`: who is calling, until when, and which tabs they may touch. Grants and claims are applied here.
 
+use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -12,6 +13,7 @@ use crate::policy::address;
 use crate::state::agents::Caller;
 use crate::state::browsers::browser::Browser;
 use crate::state::browsers::link::Listing;
+use crate::state::calls::Course;
 use crate::state::gateway::Gateway;
 use crate::state::tabs::chosen::Chosen;
 
@@ -43,6 +45,8 @@ pub struct Access {
     pub caller: Caller,
     pub deadline: Instant,
     pub progress: Progress,
+    /// What the person is shown of it, with a copy of `progress`.
+    pub course: Arc<Course>,
     pub reach: Reach,
     /// Another agent's claim refuses it.
     pub writes: bool,
@@ -70,11 +74,13 @@ impl Access {
 
     /// [`Access::new`] on other terms.
     pub fn with(gateway: &Arc<Gateway>, caller: &Caller, change: impl FnOnce(&mut Self)) -> Arc<Self> {
+        let course = Arc::<Course>::default();
         let mut access = Self {
             gateway: gateway.clone(),
             caller: caller.clone(),
             deadline: Instant::now() + DEFAULT_TIME,
-            progress: Progress::default(),
+            progress: course.progress.clone(),
+            course,
             reach: Reach::OwnTab,
             writes: false,
             waits_out_hangs: false,
@@ -93,6 +99,11 @@ impl Access {
 
     pub fn agent(&self) -> &str {
         self.caller.agent()
+    }
+
+    /// The agent as the person knows it.
+    pub fn name(&self) -> String {
+        self.gateway.agents.name_of(self.agent())
     }
 
     pub fn touched(&self) -> Touched {
@@ -125,11 +136,11 @@ impl Access {
         }
         let steers = self.reach == Reach::OwnTab && chosen.tab.belongs_to(self.agent());
         if !steers && self.reach != Reach::AnyTab {
-            grant.map_err(|refusal| offered(&chosen.browser, refusal))?;
+            grant.map_err(|refusal| self.offered(&chosen.browser, refusal))?;
         }
         chosen.tab.visit(self.agent(), self.writes)?;
         if !self.caller.is_person() {
-            chosen.browser.last_work.send_replace(Some(Instant::now()));
+            self.course.tab_id.store(chosen.tab.id, Ordering::Relaxed);
             // Reading another's tab does not move an agent to that browser.
             if chosen.tab.belongs_to(self.agent()) || self.gateway.agents.last_browser(self.agent()).is_none() {
                 self.gateway.agents.note(self.agent(), &chosen.browser.id);
@@ -142,15 +153,14 @@ impl Access {
     pub fn permit_address(&self, browser: &Arc<Browser>, url: &str) -> Result<()> {
         self.note_site(url);
         self.sites.note(browser, url);
-        if url == "about:blank" { Ok(()) } else { browser.check(url).map_err(|refusal| offered(browser, refusal)) }
+        if url == "about:blank" { Ok(()) } else { browser.check(url).map_err(|refusal| self.offered(browser, refusal)) }
     }
-}
 
-fn offered(browser: &Browser, refusal: Error) -> Error {
-    if let Some(origin) =
-        refusal.details().get("origin").and_then(Value::as_str).filter(|origin| origin.starts_with("http"))
-    {
-        browser.asked.note(address::outline(origin));
+    fn offered(&self, browser: &Browser, refusal: Error) -> Error {
+        let origin = refusal.details().get("origin").and_then(Value::as_str);
+        if let Some(origin) = origin.filter(|origin| origin.starts_with("http") && !self.caller.is_person()) {
+            browser.asked.note(address::outline(origin), self.name());
+        }
+        refusal
     }
-    refusal
 }

@@ -6,7 +6,7 @@ use std::time::{Duration, SystemTime};
 use cdp_recipes::{Call, Mark, Result};
 use futures::future::join_all;
 
-use crate::access::choose::browser_of;
+use crate::access::choose::tab_by_id;
 use crate::access::grant::Access;
 use crate::state::agents::Caller;
 use crate::state::gateway::Gateway;
@@ -33,7 +33,8 @@ impl Access {
 
     /// A raw client reads the title as it stands, so its tab gets no prefix.
     fn show(&self, tab: &Tab, marked: Marked, activity: Activity) -> Mark {
-        let text = (!tab.is_held()).then(|| marked.text.clone().unwrap_or_else(|| marked.agent.clone()));
+        let text =
+            (!tab.is_held()).then(|| marked.text.clone().unwrap_or_else(|| self.gateway.agents.name_of(&marked.agent)));
         let lasts = marked.until.duration_since(SystemTime::now()).unwrap_or_default();
         tab.indicators.lock().unwrap().mark = Some(marked);
         Mark::new(text, activity as u32, lasts)
@@ -76,10 +77,7 @@ impl Access {
 pub async fn unmark_all(gateway: &Arc<Gateway>, which: impl Fn(&Tab, &Marked) -> bool) -> Vec<u64> {
     let marked = gateway.tabs.all().into_iter().filter(|tab| tab.mark().is_some_and(|mark| which(tab, &mark)));
     let clear = async |tab: Arc<Tab>| {
-        let unmark = async {
-            let chosen = Chosen::new(tab.clone(), browser_of(gateway, &tab).await?);
-            Access::new(gateway, &Caller::person()).unmark(&chosen).await
-        };
+        let unmark = async { Access::new(gateway, &Caller::person()).unmark(&tab_by_id(gateway, tab.id).await?).await };
         let is_cleared = matches!(tokio::time::timeout(UNMARK_WAIT, unmark).await, Ok(Ok(true)));
         tab.indicators.lock().unwrap().mark = None;
         is_cleared.then_some(tab.id)

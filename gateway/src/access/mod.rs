@@ -16,3 +16,5 @@ pub mod revoke;
 pub mod sites;
 pub mod stop;
 pub mod tabs;
+pub mod teach;
+pub mod watch;

@@ -86,7 +86,9 @@ impl Access {
     }
 
     pub fn transfer(&self) -> Arc<Transferred> {
-        self.gateway.transfers.begin(self.caller.transfer.as_deref())
+        let transfer = self.gateway.transfers.begin(self.caller.transfer.as_deref());
+        *self.course.transfer.lock().unwrap() = Arc::downgrade(&transfer);
+        transfer
     }
 
     /// An address to go to, from one as people type it or from a local file's path.

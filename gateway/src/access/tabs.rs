@@ -78,7 +78,7 @@ impl Access {
 
     /// By default, the agent's own.
     pub fn put_in_group(&self, chosen: &Chosen, title: Option<String>) {
-        chosen.tab.indicators.lock().unwrap().group = Some(title.unwrap_or_else(|| format!("abb: {}", self.agent())));
+        chosen.tab.indicators.lock().unwrap().group = Some(title.unwrap_or_else(|| format!("abb: {}", self.name())));
         regroup(&self.gateway, &chosen.tab);
     }
 

@@ -71,7 +71,7 @@ async fn mark(work: Arc<Work>, input: Mark) -> Result<Marks> {
         .text
         .as_deref()
         .filter(|text| !text.trim().is_empty())
-        .unwrap_or(work.agent())
+        .unwrap_or(&work.name())
         .chars()
         .take(MAX_MARK)
         .collect();
@@ -138,8 +138,8 @@ async fn handoff(work: Arc<Work>, input: Handoff) -> Result<HandedBack> {
     if input.message.chars().count() > MAX_MESSAGE {
         return Err(Code::InvalidRequest.error(format!("`message` has at most {MAX_MESSAGE} characters.")));
     }
-    let (began, (chosen, listing)) = (Instant::now(), work.tab().await?);
-    let question = work.question(&chosen, "handoff", &listing.url, &input.message);
+    let (began, (chosen, _)) = (Instant::now(), work.tab().await?);
+    let question = work.question(&chosen, "handoff", &input.message);
     let ended = tokio::select! {
         biased;
         answer = work.ask_the_person(&chosen, question) => match answer? {

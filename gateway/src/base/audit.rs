@@ -1,4 +1,4 @@
-//! One line for each action: who did what where, and how it ended. Never page content or typed text.
+//! One line for each action: who did what where, and how it ended. Never typed text, and of a page only what the person was asked about.
 
 use std::collections::VecDeque;
 use std::io::Write;
@@ -6,27 +6,30 @@ use std::sync::{Arc, Mutex};
 use std::time::{Instant, SystemTime};
 
 use cdp_recipes::Result;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::base::home::Home;
 use crate::base::log::LogFile;
 
 pub const FILE: &str = "audit.jsonl";
 
-/// In the dashboard.
-const SHOWN: usize = 50;
+/// Stands in place of an agent in the lines of the person's own commands.
+pub const PERSON: &str = "person";
+
+const MAX_LATEST: usize = 50;
 
 #[derive(Clone)]
 pub struct Audit {
     file: LogFile,
-    latest: Arc<Mutex<VecDeque<String>>>,
+    /// With the number of lines that this run has written.
+    latest: Arc<Mutex<(VecDeque<Arc<Value>>, u64)>>,
 }
 
 /// Written when dropped, so a call that is abandoned is logged too.
 pub struct Entry {
     audit: Audit,
     began: Instant,
-    pub line: serde_json::Value,
+    pub line: Value,
 }
 
 /// Whatever else was sent as a CDP method stays out of the log.
@@ -39,9 +42,14 @@ pub fn method_name(method: &str) -> &str {
 
 impl Audit {
     pub fn open(home: &Home) -> Result<Self> {
-        let stored = home.read(FILE).ok().flatten().unwrap_or_default();
-        let latest = stored.lines().rev().take(SHOWN).map(str::to_owned).collect();
-        Ok(Self { file: LogFile::open(home, FILE)?, latest: Arc::new(Mutex::new(latest)) })
+        let (stored, mut file) = (std::fs::read(home.path(FILE)).unwrap_or_default(), LogFile::open(home, FILE)?);
+        // A line that a crash has torn would take the next one with it.
+        if stored.last().is_some_and(|last| *last != b'\n') {
+            let _ = file.write_all(b"\n");
+        }
+        let lines = stored.rsplit(|byte| *byte == b'\n').take(MAX_LATEST);
+        let latest = lines.filter_map(|line| serde_json::from_slice(line).ok()).map(Arc::new).collect();
+        Ok(Self { file, latest: Arc::new(Mutex::new((latest, 0))) })
     }
 
     /// Ends once the entries so far are in the file.
@@ -50,8 +58,12 @@ impl Audit {
     }
 
     /// The newest first.
-    pub fn latest(&self) -> Vec<serde_json::Value> {
-        self.latest.lock().unwrap().iter().filter_map(|line| serde_json::from_str(line).ok()).collect()
+    pub fn latest(&self) -> Vec<Arc<Value>> {
+        self.latest.lock().unwrap().0.iter().cloned().collect()
+    }
+
+    pub fn count(&self) -> u64 {
+        self.latest.lock().unwrap().1
     }
 
     pub fn begin(&self, agent: &str, surface: &str, action: &str) -> Entry {
@@ -79,8 +91,9 @@ impl Drop for Entry {
         if let Err(cause) = self.audit.file.write_all(line.as_bytes()) {
             tracing::error!(%cause, "cannot write the audit log");
         }
-        let mut latest = self.audit.latest.lock().unwrap();
-        latest.truncate(SHOWN - 1);
-        latest.push_front(line);
+        let (latest, count) = &mut *self.audit.latest.lock().unwrap();
+        latest.truncate(MAX_LATEST - 1);
+        latest.push_front(self.line.take().into());
+        *count += 1;
     }
 }

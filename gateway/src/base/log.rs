@@ -18,7 +18,7 @@ use crate::base::home::{Home, private_append};
 
 pub const LOG: &str = "gateway.log";
 const MAX_BYTES: usize = 5 << 20;
-const OLD_FILES: usize = 3;
+pub const OLD_FILES: usize = 3;
 const MAX_QUEUED_LINES: usize = 100_000;
 
 /// A log file that rotates. A thread of its own writes it, so that nobody who logs waits for the disk.

@@ -2,8 +2,10 @@
 
 pub mod audit;
 pub mod cleanup;
+pub mod clock;
 pub mod config;
 pub mod engine;
+pub mod history;
 pub mod home;
 pub mod http;
 pub mod incoming;

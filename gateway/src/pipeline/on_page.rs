@@ -107,7 +107,8 @@ impl Work {
         refusal: Error,
         earlier: &mut Earlier,
     ) -> Result<()> {
-        let mut question = self.question(chosen, kind, &self.enter(chosen).await?.url, text);
+        self.enter(chosen).await?;
+        let mut question = self.question(chosen, kind, text);
         // It may be that of a frame.
         refusal.details().get("site").into_iter().for_each(|site| question.site = plain(site));
         question.scene = earlier.scene.take();

@@ -11,7 +11,7 @@ use tracing::Instrument;
 
 use crate::access::ask::PERSON_WAIT;
 use crate::access::grant::{Access, Reach, Touched};
-use crate::access::stop;
+use crate::access::{stop, watch};
 use crate::base::config::Risk;
 use crate::base::json::merge;
 use crate::base::reply;
@@ -45,7 +45,7 @@ pub(super) async fn run_within(
         action = action.name,
         agent = caller.agent()
     );
-    let mut entry = gateway.audit.begin(caller.agent(), caller.surface, action.name);
+    let mut entry = gateway.audit_call(caller, action.name);
     if action.name == "cdp" {
         entry.line["method"] = request["method"].as_str().map(crate::base::audit::method_name).into();
     }
@@ -62,6 +62,9 @@ pub(super) async fn run_within(
                 about["matchCount"] = matches.into();
             }
             entry.line["tabId"] = chosen.tab.id.into();
+            if work.facts.acts && gateway.pictures.is_on() {
+                entry.line["picture"] = Box::pin(watch::keep_picture(gateway, &chosen)).await.into();
+            }
         }
         if let (Some(draft), Ok(data)) = (work.draft.lock().unwrap().take(), &outcome) {
             gateway.recorder.add(caller.agent(), action.name, draft, &about["tabId"], data);
@@ -89,18 +92,30 @@ pub(super) async fn run_within(
     }
 }
 
-/// Until the deadline, the person's Stop, or their revoking a site that it has been on. Every failure leaves through here, and gets its step and its delivery.
+/// Until the deadline, or until the person stops it, takes its tabs back or revokes a site that it has been on. Every failure
+/// leaves through here, and gets its step and its delivery.
 async fn run_bounded(work: &Arc<Work>, action: &Action, own: Value) -> Result<Value> {
     let (switch, stoppable) = (&work.gateway.switch, work.reach != Reach::Gateway);
     stop::pause_if_wanted(&work.gateway);
     stoppable.then(|| switch.check()).transpose()?;
+    let _listed = stoppable.then(|| {
+        work.gateway.agents.note_call(work.agent());
+        work.gateway.calls.list(work.agent(), action.name, work.course.clone())
+    });
     let late = |_| Code::Timeout.error("The browser did not answer in time.");
     work.progress.step("finding the tab");
+    let ended_by_person = async {
+        tokio::select! {
+            biased;
+            refusal = switch.until_stopped(), if stoppable => refusal,
+            refusal = work.gateway.agents.until_taken_back(work.agent()), if stoppable => refusal,
+            refusal = work.sites.until_revoked(&work.gateway.grants) => refusal,
+        }
+    };
     let outcome = tokio::select! {
         biased;
         // A write that is no input, such as a navigation, may have happened too.
-        refusal = switch.until_stopped(), if stoppable => Err(refusal.with("delivered", work.writes.then_some("unknown"))),
-        refusal = work.sites.until_revoked(&work.gateway.grants) => Err(refusal.with("delivered", work.writes.then_some("unknown"))),
+        refusal = ended_by_person => Err(refusal.with("delivered", work.writes.then_some("unknown"))),
         outcome = timeout_at(work.deadline + GRACE, (action.run)(work.clone(), own)) => outcome.map_err(late).flatten(),
     };
     outcome.map_err(|error| work.progress.explain(error))

@@ -111,7 +111,7 @@ impl Fake {
     async fn with(urls: &[&str]) -> Self {
         let (home, link) = (TempDir::new().unwrap(), FakeLink::default());
         let gateway = Gateway::open(Home::at(home.path().into()), Config::default(), 1).unwrap();
-        gateway.grants.change(|rules| rules.allow("shop.test".to_owned().try_into().unwrap())).await.unwrap();
+        gateway.grants.change(|rules| "shop.test".to_owned().try_into().map(|shop| rules.allow(shop))).await.unwrap();
         for url in urls {
             link.add(url);
         }
@@ -177,7 +177,7 @@ async fn stop_ends_a_running_call_and_refuses_the_next() {
     let fake = Fake::with(&[GRANTED]).await;
     let press_stop = async {
         fake.link.until_asked("attach").await;
-        stop::pause(&fake.gateway, "a test");
+        stop::pause(&fake.gateway, "a test", None);
     };
     let (running, ()) = tokio::join!(fake.call("a", "snapshot", json!({ "tabId": 1 })), press_stop);
     assert_eq!(running["error"], "agent_stopped");
@@ -212,7 +212,7 @@ async fn the_persons_tab_is_put_back_after_a_timeout_and_after_stop() {
         let press_stop = async {
             if code == "agent_stopped" {
                 fake.link.until_asked("activate").await;
-                stop::pause(&fake.gateway, "a test");
+                stop::pause(&fake.gateway, "a test", None);
             }
         };
         let request = json!({ "tabId": 1, "autoActivate": true, "timeoutMs": timeout_ms });

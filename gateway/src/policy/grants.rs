@@ -46,6 +46,16 @@ impl Rules {
         self.deny.push(pattern);
     }
 
+    /// Takes away its grant, its level and its `pass` rules. False if it had none.
+    pub fn remove_grant(&mut self, pattern: &Pattern) -> bool {
+        let was_allowed = self.allow.extract_if(.., |each| each == pattern).count() > 0;
+        was_allowed | self.levels.remove(pattern).is_some() | self.pass.remove(pattern).is_some()
+    }
+
+    pub fn remove_denial(&mut self, pattern: &Pattern) -> bool {
+        self.deny.extract_if(.., |each| each == pattern).count() > 0
+    }
+
     pub fn add_pass(&mut self, site: &Pattern, rule: PassRule) {
         self.remove_pass(site, &rule);
         self.pass.entry(site.clone()).or_default().push(rule);
@@ -62,13 +72,13 @@ impl Rules {
         plain.map(|pattern| (pattern, Level::Full)).chain(self.levels.iter().map(|(pattern, level)| (pattern, *level)))
     }
 
-    fn level(&self, host: &str) -> Level {
+    pub(super) fn level(&self, host: &str) -> Level {
         let covering = self.patterns().filter(|(pattern, _)| pattern.covers(host));
         covering.max_by_key(|(pattern, _)| pattern.narrowness()).map_or(Level::Full, |(_, level)| level)
     }
 
     /// The narrowest rule that covers the host decides.
-    fn verdict(&self, host: &str) -> Option<bool> {
+    pub(super) fn verdict(&self, host: &str) -> Option<bool> {
         let narrowest =
             |patterns: &[Pattern]| patterns.iter().filter(|each| each.covers(host)).map(Pattern::narrowness).max();
         let (allowed, denied) = (narrowest(&self.allow), narrowest(&self.deny));
@@ -87,10 +97,6 @@ pub struct Permissions {
 
 fn missing(what: &str, message: &str) -> Error {
     Code::PermissionNotGranted.error(message).with("missing", [what])
-}
-
-fn files_not_granted() -> Error {
-    missing("files", "Local files are not granted.").with_hint("Ask the person to run `abb allow --files`.")
 }
 
 pub struct Grants {
@@ -121,10 +127,10 @@ impl Grants {
     }
 
     /// A change that cannot be stored is not made.
-    pub async fn change(&self, change: impl FnOnce(&mut Rules)) -> Result<()> {
+    pub async fn change<T>(&self, change: impl FnOnce(&mut Rules) -> Result<T>) -> Result<T> {
         let _one_at_a_time = self.changing.lock().await;
         let mut changed = self.rules();
-        change(&mut changed);
+        let told = change(&mut changed)?;
         // A release that knows no levels must refuse the file, and not take every site for `full`.
         let mut stored = serde_json::json!(changed);
         stored["version"] = if changed.levels.is_empty() && changed.pass.is_empty() { 1 } else { VERSION }.into();
@@ -132,7 +138,7 @@ impl Grants {
         self.file.saved().await?;
         *self.rules.write().unwrap() = changed;
         self.tell_changed();
-        Ok(())
+        Ok(told)
     }
 
     /// Also for what an extension grants.
@@ -185,7 +191,20 @@ impl Grants {
     }
 
     pub fn check_files(&self) -> Result<()> {
-        if self.rules.read().unwrap().files { Ok(()) } else { Err(files_not_granted()) }
+        self.check_files_in(None)
+    }
+
+    pub fn check_files_in(&self, extension: Option<&Permissions>) -> Result<()> {
+        if !self.rules.read().unwrap().files {
+            return Err(missing("files", "Local files are not granted.")
+                .with_hint("Ask the person to run `abb allow --files`."));
+        }
+        if extension.is_some_and(|extension| !extension.file_access) {
+            return Err(missing("files", "The extension may not see local files.").with_hint(
+                "Ask the person to switch on \"Allow access to file URLs\" in the extension's details at chrome://extensions.",
+            ));
+        }
+        Ok(())
     }
 
     pub fn check_cookies(&self, extension: Option<&Permissions>) -> Result<()> {
@@ -203,15 +222,11 @@ impl Grants {
         let denied = |message: String| Code::PermissionDenied.error(message).with("origin", &shown);
         let url = Url::parse(address.strip_prefix("blob:").unwrap_or(address))
             .map_err(|_| denied("The tab has no address yet.".into()))?;
-        let may_see_files = self.rules.read().unwrap().files;
+        if url.scheme() == "file" {
+            self.check_files_in(extension)?;
+        }
         match url.scheme() {
             "http" | "https" => {}
-            "file" if !may_see_files => return Err(files_not_granted()),
-            "file" if extension.is_some_and(|extension| !extension.file_access) => {
-                return Err(missing("files", "The extension may not see local files.").with_hint(
-                    "Ask the person to switch on \"Allow access to file URLs\" in the extension's details at chrome://extensions.",
-                ));
-            }
             "file" if url.to_file_path().is_ok_and(|path| !paths::is_private(&self.home, &path)) => return Ok(()),
             "file" => {
                 return Err(Code::PathNotAllowed.error("That file is out of reach.").with_hint("Use another file."));

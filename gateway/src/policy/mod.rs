@@ -5,6 +5,7 @@
 
 pub mod address;
 pub mod cdp_methods;
+pub mod effective;
 pub mod grants;
 pub mod pass;
 pub mod paths;

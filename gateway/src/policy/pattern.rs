@@ -1,4 +1,4 @@
-//! Site patterns: `example.com`, `*.example.com` or `*`, on any port.
+//! Site patterns: `example.com`, `*.example.com` or `*`, on any port. An address stands for its host.
 
 use cdp_recipes::{Code, Error, Result};
 use serde::{Deserialize, Serialize};
@@ -18,7 +18,11 @@ impl TryFrom<String> for Pattern {
                 .with_hint("Use a host such as example.com, *.example.com or *.")
         };
         let text = typed.trim();
-        let text = text.split_once("://").map_or(text, |(_, rest)| rest).trim_end_matches("/*").trim_end_matches('/');
+        let text = text
+            .split_once("://")
+            .filter(|(scheme, _)| !scheme.contains(['/', '?', '#']))
+            .map_or(text, |(_, rest)| rest);
+        let text = text.split(['/', '\\', '?', '#']).next().unwrap_or_default();
         let text = split_port(text).0.trim_end_matches('.');
         if text == "*" {
             return Ok(Self("*".into()));
@@ -99,11 +103,13 @@ mod tests {
             ("HTTPS://Example.com:8443/", "example.com"),
             ("*.Bücher.de", "*.xn--bcher-kva.de"),
             ("[::1]", "[::1]"),
+            ("https://example.com/login?next=https://other.test/#top", "example.com"),
+            ("example.com/go?to=https://other.test", "example.com"),
             ("*://*/*", "*"),
         ] {
             assert_eq!(pattern(typed).unwrap().as_str(), read);
         }
-        for typed in ["", "a.com/private", "*a.com", "a.*.com", "a b", "user@a.com", "*.127.0.0.1"] {
+        for typed in ["", "/private", "*a.com", "a.*.com", "a b", "user@a.com", "*.127.0.0.1"] {
             assert!(pattern(typed).is_err(), "{typed}");
         }
     }

@@ -4,22 +4,25 @@ use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, RwLock};
 
 use cdp_recipes::Result;
-use tokio::sync::Notify;
+use tokio::sync::{Notify, watch};
 
-use crate::base::audit::Audit;
+use crate::base::audit::{Audit, Entry};
 use crate::base::config::Config;
 use crate::base::home::Home;
 use crate::base::incoming::Transfers;
 use crate::base::secret::{self, Secret};
 use crate::policy::grants::Grants;
-use crate::state::agents::Agents;
+use crate::state::agents::{Agents, Caller};
 use crate::state::browsers::link::Listing;
 use crate::state::browsers::registry::Browsers;
+use crate::state::calls::Calls;
+use crate::state::pictures::Pictures;
 use crate::state::playbooks::recorder::Recorder;
 use crate::state::questions::Questions;
 use crate::state::switch::Switch;
 use crate::state::tabs::chosen::Chosen;
 use crate::state::tabs::registry::{Tabs, gone};
+use crate::state::teaching::Teaching;
 use crate::state::tickets::Tickets;
 use crate::state::vault::Vault;
 
@@ -37,13 +40,17 @@ pub struct Gateway {
     pub audit: Audit,
     pub transfers: Transfers,
     pub agents: Agents,
+    pub calls: Calls,
     pub recorder: Recorder,
+    pub teaching: Teaching,
+    pub pictures: Pictures,
     pub switch: Switch,
     pub questions: Questions,
     pub tickets: Tickets,
     /// Connections that end now end because of the gateway.
     pub is_closing: AtomicBool,
     pub stop: Notify,
+    changed: watch::Sender<()>,
 }
 
 impl Gateway {
@@ -54,6 +61,34 @@ impl Gateway {
             .find(|(tab, _)| tab.id == chosen.tab.id)
             .map(|(_, listing)| listing)
             .ok_or_else(|| gone(chosen.tab.id))
+    }
+
+    /// Begins an agent's line in the audit log.
+    pub fn audit_call(&self, caller: &Caller, action: &str) -> Entry {
+        let mut entry = self.audit.begin(caller.agent(), caller.surface, action);
+        entry.line["client"] = self.agents.client_of(caller.agent()).into();
+        entry
+    }
+
+    /// For a change that the badge shows, and that is no call, question, grant or Stop.
+    pub fn tell_changed(&self) {
+        self.changed.send_replace(());
+    }
+
+    /// Ends at the first such change, or one of those four, after it was made.
+    pub fn next_change(&self) -> impl Future<Output = ()> + use<> {
+        let (call, mut switch) = (self.calls.next_change(), self.switch.changes());
+        let [mut told, mut question, mut grant] =
+            [self.changed.subscribe(), self.questions.changes(), self.grants.changes()];
+        async move {
+            tokio::select! {
+                () = call => {}
+                _ = switch.changed() => {}
+                _ = told.changed() => {}
+                _ = question.changed() => {}
+                _ = grant.changed() => {}
+            }
+        }
     }
 
     pub fn open(home: Home, config: Config, port: u16) -> Result<Arc<Self>> {
@@ -68,12 +103,16 @@ impl Gateway {
             audit: Audit::open(&home)?,
             transfers: Transfers::default(),
             agents: Agents::default(),
+            calls: Calls::default(),
             recorder: Recorder::default(),
+            teaching: Teaching::default(),
+            pictures: Pictures::load(&home)?,
             switch: Switch::load(&home)?,
             questions: Questions::default(),
-            tickets: Tickets::default(),
+            tickets: Tickets::new(Secret::of(&home, secret::PERSON)?, port),
             is_closing: AtomicBool::new(false),
             stop: Notify::new(),
+            changed: watch::Sender::default(),
             grants,
             home,
             config,

@@ -5,11 +5,14 @@
 
 pub mod agents;
 pub mod browsers;
+pub mod calls;
 pub mod gateway;
 pub mod ledger;
+pub mod pictures;
 pub mod playbooks;
 pub mod questions;
 pub mod switch;
 pub mod tabs;
+pub mod teaching;
 pub mod tickets;
 pub mod vault;

@@ -7,7 +7,7 @@ use serde::Serialize;
 use tokio::sync::{oneshot, watch};
 
 use crate::base::secret::random_hex;
-use crate::policy::address::{host, outline};
+use crate::policy::address::host;
 
 const MAX_WAITING: usize = 100;
 
@@ -30,15 +30,22 @@ pub struct Question {
 }
 
 impl Question {
-    pub fn new(kind: &'static str, agent: &str, tab_id: u64, url: &str, text: &str) -> Self {
-        let (id, agent, site, text) = (random_hex(3), agent.into(), outline(url), text.into());
+    pub fn new(kind: &'static str, agent: &str, tab_id: u64, site: String, text: &str) -> Self {
+        let (id, agent, text) = (random_hex(3), agent.into(), text.into());
         Self { id, kind, agent, tab_id, site, text, scene: None, write: None }
     }
 
     pub fn about_write(agent: &str, tab_id: u64, write: HeldWrite) -> Self {
-        let site = format!("https://{}", host(&write.site).unwrap_or_default());
-        let plain = Self::new("write", agent, tab_id, &site, &format!("{} {}", write.method, write.url));
+        let site = host(&write.site).unwrap_or_default();
+        let plain = Self::new("write", agent, tab_id, site, &format!("{} {}", write.method, write.url));
         Self { scene: write.scene.clone(), write: Some(write.into()), ..plain }
+    }
+
+    /// What the audit log keeps of it: no query, no body and no code.
+    pub fn summary(&self) -> String {
+        const MAX_SUMMARY: usize = 120;
+        let ends: &[char] = if self.kind == "write" { &['?', '#'] } else { &['\n'] };
+        self.text.split(ends).next().unwrap_or_default().chars().take(MAX_SUMMARY).collect()
     }
 }
 

@@ -3,7 +3,8 @@
 use std::io::{BufRead, BufReader};
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
-use std::time::Duration;
+use std::sync::OnceLock;
+use std::time::{Duration, SystemTime};
 
 use cdp_recipes::{Code, Error, Result};
 use serde_json::Value;
@@ -14,10 +15,12 @@ use crate::base::published::{LOCK, PUBLISHED, Published, STOP_WANTED};
 use crate::base::secret::{self, Secret, random_hex};
 use crate::base::{process, reply};
 use crate::state::agents::check_agent_name;
+use crate::state::switch::Switch;
 use crate::surfaces::protocol;
 
 const PROBE_WAIT: Duration = Duration::from_secs(2);
 const PAUSE_WAIT: Duration = Duration::from_secs(5);
+const LOOK_EVERY: Duration = Duration::from_secs(1);
 const STOP_WAIT: Duration = Duration::from_secs(10);
 
 pub struct Client {
@@ -25,6 +28,8 @@ pub struct Client {
     pub agent: String,
     pub via: &'static str,
     pub working_folder: Option<PathBuf>,
+    /// The AI client that it serves, by which the person is to know its agent.
+    pub serves: OnceLock<String>,
     /// Names this client's transfer.
     transfer: String,
     http: reqwest::Client,
@@ -57,6 +62,7 @@ impl Client {
             agent,
             via,
             working_folder: None,
+            serves: OnceLock::new(),
             transfer: random_hex(8),
             http: crate::base::http::client(),
             staying: Default::default(),
@@ -95,7 +101,7 @@ impl Client {
                     .error(format!("The gateway (pid {pid}) is running, but it is stalled and does not answer."));
                 return Err(error
                     .with("stalled", true)
-                    .with_hint(format!("Wait for it, or end process {pid} and run `abb restart`.")));
+                    .with_hint(format!("Wait for it, or end process {pid} and run `abb restart`. `abb pause` stops the agents as soon as it runs again.")));
             }
             health => health.unwrap_or_default(),
         };
@@ -143,7 +149,7 @@ impl Client {
 
     /// [`Client::action`] for a process that lasts, and whose end is that of its agent.
     pub async fn action_and_stay(&self, name: &str, request: &Value) -> Value {
-        self.act_at(self.stay(), name, request).await
+        self.act_at(self.stay(self.started()), name, request).await
     }
 
     async fn act_at(&self, port: impl Future<Output = Result<u16>>, name: &str, request: &Value) -> Value {
@@ -153,7 +159,27 @@ impl Client {
 
     /// Gives the reply's data.
     pub async fn as_person(&self, command: &str, request: &Value) -> Result<Value> {
-        let mut body = self.post(self.started().await?, &format!("person/{command}"), request, true).await?;
+        self.command_at(self.started().await?, command, request).await
+    }
+
+    /// The state that the person is shown. It starts no gateway.
+    pub async fn status(&self) -> Result<Value> {
+        let Some(port) = self.running().await? else {
+            Config::load(&self.home)?;
+            let stopped = if Switch::is_stopped_in(&self.home) {
+                " Every agent is stopped, and stays so until `abb resume`."
+            } else {
+                ""
+            };
+            let error =
+                Code::GatewayUnavailable.error(format!("The gateway is not running.{stopped}")).with("running", false);
+            return Err(error.with_hint("Any action starts it, and so does `abb restart`."));
+        };
+        self.command_at(port, "status", &Value::Null).await
+    }
+
+    async fn command_at(&self, port: u16, command: &str, request: &Value) -> Result<Value> {
+        let mut body = self.post(port, &format!("person/{command}"), request, true).await?;
         if body["ok"] == true { Ok(body["data"].take()) } else { Err(reply::error_of(&body)) }
     }
 
@@ -167,15 +193,26 @@ impl Client {
 
     /// Holds a connection open, so that the gateway learns of this process's end however that comes.
     /// While it lasts, the port is still that of the gateway that proved itself.
-    async fn stay(&self) -> Result<u16> {
+    async fn stay(&self, port: impl Future<Output = Result<u16>>) -> Result<u16> {
         let mut staying = self.staying.lock().await;
         if let Some((_, port)) = staying.as_ref().filter(|(reading, _)| !reading.is_finished()) {
             return Ok(*port);
         }
-        let port = self.started().await?;
-        let reply = self.request(port, "agent/stay")?.send().await.map_err(unavailable)?;
+        let port = port.await?;
+        let client = url::form_urlencoded::Serializer::new(String::new())
+            .extend_pairs(self.serves.get().map(|name| ("client", name)))
+            .finish();
+        let reply = self.request(port, &format!("agent/stay?{client}"))?.send().await.map_err(unavailable)?;
         *staying = Some((tokio::spawn(async { drop(reply.bytes().await) }), port));
         Ok(port)
+    }
+
+    /// Has the agent listed whenever a gateway runs. It starts none, since a browser may ask the person about that.
+    pub async fn stay_listed(&self) -> ! {
+        loop {
+            let _ = self.stay(async { self.running().await?.ok_or_else(|| unavailable("none runs")) }).await;
+            tokio::time::sleep(LOOK_EVERY).await;
+        }
     }
 
     pub async fn leave(&self) {
@@ -186,7 +223,7 @@ impl Client {
 
     /// Stops every agent. Null where the gateway did not answer, and will stop them as soon as it runs again.
     pub async fn pause(&self) -> Result<Value> {
-        let is_left = self.home.open(STOP_WANTED).is_ok();
+        let is_left = self.home.open(STOP_WANTED).inspect(|file| drop(file.set_modified(SystemTime::now()))).is_ok();
         let told = tokio::time::timeout(PAUSE_WAIT, self.as_person("pause", &Value::Null)).await;
         match told.map_err(unavailable).flatten() {
             Err(error) if error.code == Code::GatewayUnavailable && is_left => Ok(Value::Null),

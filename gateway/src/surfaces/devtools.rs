@@ -96,7 +96,12 @@ impl Admitted {
         let (budget, browser) = (client.mailbox.1.clone(), client.browser.clone());
         client.outbox = Some(Outbox(sender, budget.clone()));
         let gateway = client.access.gateway.clone();
-        let _busy = gateway.agents.busy();
+        let (_busy, agent) = (gateway.agents.busy(), client.access.agent().to_owned());
+        // Not a `Presence`: a script may end and leave its tabs to the same agent's next call.
+        gateway.agents.arrive(&agent, None);
+        scopeguard::defer! {
+            gateway.agents.depart(&agent);
+        }
         let token = gateway.token.read().unwrap().clone();
         let mut write = std::pin::pin!(async {
             while let Some((text, _charge)) = queue.recv().await {
@@ -130,6 +135,7 @@ impl Admitted {
             _ = &mut write => return,
             () = browser.closed() => {}
             () = token_rotated => {}
+            _ = gateway.agents.until_taken_back(&agent) => {}
         }
         let _ = tokio::time::timeout(LAST_READ_WAIT, write).await;
     }

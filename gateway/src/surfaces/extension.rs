@@ -1,5 +1,6 @@
 //! Takes an extension's socket on as a browser, and hears what it says unasked.
 
+use std::pin::pin;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
@@ -9,8 +10,10 @@ use futures::future::{ok, ready};
 use futures::{SinkExt, StreamExt};
 use serde::Deserialize;
 use serde_json::{Value, json};
+use tokio::sync::watch;
 
 use crate::access::stop;
+use crate::base::audit::PERSON;
 use crate::base::config::Driver;
 use crate::base::json::merge;
 use crate::base::reply;
@@ -22,10 +25,9 @@ use crate::state::browsers::relay::RelayLink;
 use crate::state::browsers::{discover, unpacked};
 use crate::state::gateway::Gateway;
 use crate::surfaces::person::commands::{self, Via};
+use crate::surfaces::person::feed;
 
 const GREETING_WAIT: Duration = Duration::from_secs(5);
-/// The badge says "working" for this long after a call.
-const WORK_SHOWS: Duration = Duration::from_secs(4);
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -37,8 +39,9 @@ struct Greeting {
     name: String,
     product: String,
     user_agent: String,
-    /// The person pressed Stop while the gateway was away.
+    /// The person pressed Stop while the gateway was away, at this time where the extension tells it.
     stop_wanted: bool,
+    stop_wanted_at: Option<u64>,
     #[serde(flatten)]
     permissions: Permissions,
 }
@@ -62,7 +65,7 @@ pub async fn accept(gateway: Arc<Gateway>, mut socket: WebSocket, their_nonce: S
         return None;
     }
     if greeting.stop_wanted {
-        stop::pause(&gateway, "the extension's popup");
+        stop::pause(&gateway, "the popup", greeting.stop_wanted_at);
     }
     discover::sockets().filter_map(|socket| socket.port()).for_each(|port| gateway.grants.close_port(port));
 
@@ -79,7 +82,9 @@ pub async fn accept(gateway: Arc<Gateway>, mut socket: WebSocket, their_nonce: S
         return None;
     }
     let id = format!("{}-{}", greeting.name, greeting.profile_id.chars().take(6).collect::<String>());
+    let popup_is_open = watch::Sender::default();
     connection.root().listen(Arc::new(ExtensionListener {
+        popup_is_open: popup_is_open.clone(),
         gateway: Arc::downgrade(&gateway),
         extension: extension.clone(),
         id: id.clone(),
@@ -90,38 +95,34 @@ pub async fn accept(gateway: Arc<Gateway>, mut socket: WebSocket, their_nonce: S
     let mut browser = Browser::new(id, greeting.name, version, link, connection, &gateway.grants);
     browser.extension = Some(extension.clone());
     let browser = gateway.browsers.add(browser).await;
-    tokio::select! { () = browser.closed() => {}, () = keep_badge(&gateway, &browser, &extension) => {} }
+    tokio::select! { () = browser.closed() => {}, () = push_badges(&gateway, &extension) => {}, () = push_states(&gateway, &browser, &extension, popup_is_open) => {} }
     Some(())
 }
 
-async fn keep_badge(gateway: &Gateway, browser: &Browser, extension: &Extension) {
-    let (mut switch, mut questions, mut work) =
-        (gateway.switch.changes(), gateway.questions.changes(), browser.last_work.subscribe());
-    let mut shown = Value::Null;
-    loop {
-        let works_until =
-            work.borrow_and_update().map(|last| last + WORK_SHOWS).filter(|until| *until > tokio::time::Instant::now());
-        let waiting = gateway.questions.list().len();
-        let state = match works_until {
-            _ if gateway.switch.check().is_err() => "stopped",
-            _ if waiting > 0 => "waiting",
-            Some(_) => "working",
-            None => "idle",
-        };
-        let badge = json!({ "state": state, "waiting": waiting });
-        if std::mem::replace(&mut shown, badge) != shown {
-            extension.tell("badge", shown.clone());
-        }
-        tokio::select! {
-            _ = switch.changed() => {}
-            _ = questions.changed() => {}
-            _ = work.changed(), if works_until.is_none() => {}
-            Some(()) = futures::future::OptionFuture::from(works_until.map(tokio::time::sleep_until)) => {}
-        }
+/// The same one again tells the extension that the gateway is not stalled.
+async fn push_badges(gateway: &Arc<Gateway>, extension: &Extension) {
+    let (mut badges, mut badge) = (pin!(feed::badges(gateway.clone())), Value::Null);
+    while let Some(changed) = badges.next().await {
+        badge = changed.unwrap_or(badge);
+        extension.tell("badge", badge.clone());
+    }
+}
+
+async fn push_states(
+    gateway: &Arc<Gateway>,
+    browser: &Browser,
+    extension: &Extension,
+    popup_is_open: watch::Sender<bool>,
+) {
+    let mut is_open = popup_is_open.subscribe();
+    while is_open.wait_for(|is_open| *is_open).await.is_ok() {
+        let states = feed::states(gateway.clone()).filter_map(ready).take_until(is_open.changed());
+        states.for_each(|state| ready(extension.tell("state", json!({ "own": browser.id, "state": state })))).await;
     }
 }
 
 struct ExtensionListener {
+    popup_is_open: watch::Sender<bool>,
     gateway: Weak<Gateway>,
     extension: Arc<Extension>,
     id: String,
@@ -144,7 +145,12 @@ impl Listener for ExtensionListener {
                 extension.errors.note(params["message"].as_str().unwrap_or_default().chars().take(300).collect())
             }
             // Here and now, so that no call can attach again first.
-            "barCancelled" => stop::pause(&gateway, "the browser's debugging bar"),
+            "barCancelled" => {
+                // It is raised for each tab.
+                gateway.switch.stopped().is_none().then(|| gateway.audit.begin(PERSON, "bar", "pause").end(&Ok(())));
+                stop::pause(&gateway, "the browser's debugging bar", params["at"].as_u64());
+            }
+            "popup" => drop(self.popup_is_open.send_replace(params["isOpen"] == true)),
             "person" => {
                 let mut request = json!({ "browser": self.id });
                 merge(&mut request, params["request"].take());

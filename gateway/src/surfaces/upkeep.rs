@@ -21,6 +21,7 @@ pub async fn run(gateway: &Arc<Gateway>) {
         stop::pause_if_wanted(gateway);
         update_indicators(gateway);
         close_left_over(gateway);
+        gateway.tabs.drop_old_recordings();
         if gateway.agents.idle_for() < 2 * EVERY {
             give_memory_back();
         }

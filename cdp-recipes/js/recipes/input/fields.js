@@ -95,7 +95,7 @@ export function fieldFor(el) {
 }
 
 /** @param {Element} el */
-function contentOf(el) {
+export function contentOf(el) {
   const kind = kindOf(el);
   if (kind === 'checkbox' || kind === 'radio') return String(checkedOf(el));
   if (kind === 'proxy' || kind === 'terminal') {

@@ -226,7 +226,7 @@ impl Tracker {
                     opened: Instant::now(),
                 });
             }
-            "userPromptClosed" => state.dialog = None,
+            "userPromptClosed" => state.close_dialog(event["accepted"] == true, text(&event["userText"])),
             "downloadWillBegin" => {
                 let in_reach = state.frame(key).and_then(|frame| state.site_of(&*self.sites, frame)).is_some();
                 state.begin_download(

@@ -148,6 +148,15 @@ impl Scripts for CdpDriver {
         self.post_script(frame, function, args)
     }
 
+    fn claim_reports(&self, frame: &Frame) {
+        if let Ok(Some(context)) = self.slot(frame, |slot| slot.own_world.clone()) {
+            context.session.post(context.evaluation(format!(
+                "globalThis.abbPopup = globalThis.{}",
+                *crate::drivers::cdp::tracker::REPORT_BINDING
+            )));
+        }
+    }
+
     async fn evaluate(&self, frame: &Frame, code: &str, world: World) -> Result<Value> {
         self.evaluate_once(frame, code, world).await
     }

@@ -45,6 +45,8 @@ struct Params {
     method: String,
     error_text: String,
     canceled: bool,
+    result: bool,
+    user_input: String,
 }
 
 impl Tracker {
@@ -120,7 +122,7 @@ impl Tracker {
                     (clip(&event.message, 2000), event.default_prompt, tokio::time::Instant::now());
                 state.dialog = Some(Dialog { kind: event.kind, message, frame, default, opened });
             }
-            "Page.javascriptDialogClosed" => state.dialog = None,
+            "Page.javascriptDialogClosed" => state.close_dialog(event.result, &event.user_input),
             "Page.windowOpen" => state.windows_opened += 1,
             "Runtime.executionContextCreated" => {
                 event.context.into_iter().for_each(|context| self.add_context(state, session, *context));

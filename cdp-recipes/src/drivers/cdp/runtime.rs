@@ -108,7 +108,7 @@ pub fn by_handle(object_id: String) -> CallArgument {
 
 impl CdpDriver {
     /// Works on the frame's slot, as long as the frame still holds the caller's document.
-    fn slot<T>(&self, frame: &Frame, work: impl FnOnce(&mut Slot) -> T) -> Result<T> {
+    pub(super) fn slot<T>(&self, frame: &Frame, work: impl FnOnce(&mut Slot) -> T) -> Result<T> {
         let state = self.tracker.state.borrow();
         let same_origin = |now: &Frame| frame.origin.is_none() || now.origin.is_none() || now.origin == frame.origin;
         if !state.holds(frame) || !state.frame(&frame.key).is_some_and(same_origin) {
@@ -159,13 +159,6 @@ impl CdpDriver {
         };
         context.session.post(context.evaluation(format!("abb.run({}, {args})", Value::from(function))));
         true
-    }
-
-    /// What the page scripts report goes to the process that last gave the frame input.
-    pub(super) fn claim_reports(&self, frame: &Frame) {
-        if let Ok(Some(context)) = self.slot(frame, |slot| slot.own_world.clone()) {
-            context.session.post(context.evaluation(format!("globalThis.abbPopup = globalThis.{}", *REPORT_BINDING)));
-        }
     }
 
     /// Runs a statement in the page's own world, ahead of whatever is sent next.

@@ -95,7 +95,7 @@ pub async fn media(cx: &Context, request: Media) -> Result<Found> {
 
 /// A manifest's address need not say what it is; its media type does.
 fn streams_in_traffic(cx: &Context) -> Vec<Item> {
-    let exchanges = cx.page().granted_exchanges();
+    let exchanges = cx.page().traffic().granted_exchanges();
     let page = exchanges.last().and_then(|last| last.page);
     let streams = exchanges.iter().filter(|exchange| exchange.page == page).filter_map(|exchange| {
         let (mime, request) = (exchange.mime().to_lowercase(), &exchange.request);

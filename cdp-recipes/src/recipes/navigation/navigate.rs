@@ -158,6 +158,8 @@ pub async fn load(
             return Ok(());
         }
         cx.resume_from(Some(Resume::Loading));
+        // The browser's history would keep it.
+        cx.post(&left, PageFn::HideMark, Value::Null);
         if let Err(error) = cx.navigation().navigate(to).await {
             // The browser's error page follows its refusal.
             cx.page().until(|state| !state.leaving()).await;

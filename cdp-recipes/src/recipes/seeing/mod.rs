@@ -3,6 +3,7 @@
 pub mod extract;
 pub mod inspect;
 pub mod mark;
+pub mod observe;
 pub mod outcome;
 pub mod paint;
 pub mod read;

@@ -89,11 +89,11 @@ async fn screenshot_once(cx: &Context, shot: &Screenshot) -> Result<Picture> {
     let early = (is_viewport && !cursor_may_show(cx)).then(|| take_picture(cx, None, None));
     let (Viewport { view, page_width, page_height, pixel_ratio }, mut blanks, early) = tokio::try_join!(
         biased;
-        cx.js(&main, PageFn::Viewport, Value::Null),
-        boxes_out_of_reach(cx, ),
+        cx.js(&main, PageFn::Viewport, json!({ "keepsCursor": cx.is_beside() })),
+        boxes_out_of_reach(cx),
         OptionFuture::from(early).map(Option::transpose)
     )?;
-    *cx.page().cursor_since.lock().unwrap() = None;
+    cx.page().cursor_since.lock().unwrap().take_if(|_| !cx.is_beside());
     let area = match element {
         Some(rect) => {
             let Rect { x, y, width, height } = rect.moved(view.x, view.y);

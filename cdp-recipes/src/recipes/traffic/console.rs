@@ -85,7 +85,8 @@ pub async fn console(cx: &Context, request: Console) -> Result<Logged> {
         logged.last_id = messages.last().map_or(logged.last_id, |last| last.id);
     }
     if !messages.is_empty() {
-        let redactor = redactor_for(cx.page(), request.redact != Some(false), &cx.page().granted_exchanges());
+        let redactor =
+            redactor_for(cx.page().traffic(), request.redact != Some(false), &cx.page().traffic().granted_exchanges());
         for message in messages {
             message.text = redactor.text(&message.text);
             message.url = message.url.as_ref().map(|url| redactor.url(url));

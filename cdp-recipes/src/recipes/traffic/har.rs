@@ -15,6 +15,7 @@ use crate::base::headers::Headers;
 use crate::driver::traffic::exchange::{Content, Exchange};
 use crate::driver::traffic::log::PageLoad;
 use crate::page::context::Context;
+use crate::page::memory::TrafficView;
 use crate::recipes::traffic::network::{Filter, Gap, collect_bodies, gaps_since};
 use crate::recipes::traffic::redact::{Redactor, header_redactor};
 
@@ -39,21 +40,25 @@ pub struct Archive {
 
 pub async fn har(cx: &Context, request: Har) -> Result<Archive> {
     collect_bodies(cx).await;
-    let all = cx.page().granted_exchanges();
-    if all.is_empty() && !cx.requests().is_recording() {
+    if !cx.requests().is_recording() && cx.page().traffic().granted_exchanges().is_empty() {
         return Err(Code::RequestNotFound
             .error("This tab is not being recorded.")
             .with_hint("Start with `network` op:start, then load the page again."));
     }
-    let redactor = header_redactor(cx.page(), request.redact != Some(false), &all)?;
+    archive(cx.page().traffic(), &request)
+}
+
+pub fn archive(view: TrafficView, request: &Har) -> Result<Archive> {
+    let all = view.granted_exchanges();
+    let redactor = header_redactor(view, request.redact != Some(false), &all)?;
     let exchanges = request.filter.apply(&all, &redactor)?;
     let (mut pages, dropped) = {
-        let traffic = cx.page().memory.traffic();
+        let traffic = view.retained.traffic();
         (traffic.log.pages.clone(), traffic.log.dropped)
     };
     let used: BTreeSet<_> = exchanges.iter().filter_map(|exchange| exchange.page).collect();
-    pages.retain(|id, page| used.contains(id) && cx.page().sites.check(&page.request.site).is_ok());
-    Ok(Archive { exchanges, pages, redactor, gaps: gaps_since(cx, 0), dropped })
+    pages.retain(|id, page| used.contains(id) && view.sites.check(&page.request.site).is_ok());
+    Ok(Archive { exchanges, pages, redactor, gaps: gaps_since(view, 0), dropped })
 }
 
 impl Archive {

@@ -4,5 +4,6 @@ pub mod console;
 pub mod har;
 pub mod mock;
 pub mod network;
+pub mod recording;
 pub mod redact;
 pub mod replay;

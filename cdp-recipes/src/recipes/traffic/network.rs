@@ -15,6 +15,7 @@ use crate::driver::traffic::exchange::{Content, Exchange};
 use crate::driver::traffic::pattern::UrlPattern;
 use crate::driver::traffic::recording::Choice;
 use crate::page::context::Context;
+use crate::page::memory::TrafficView;
 use crate::recipes::traffic::redact::{Redactor, header_redactor, redactor_for};
 
 const DEFAULT_LIMIT: usize = 100;
@@ -277,8 +278,11 @@ pub async fn network(cx: &Context, request: Network) -> Result<Recorded> {
             cx.unless_blocked(cx.requests().apply_recording()).await?;
         }
     }
-    let all = if op == Op::List { cx.page().granted_exchanges() } else { Vec::new() };
-    Ok(Recorded { list: Some(list_requests(cx, &request, &all)?), detail: None })
+    let all = if op == Op::List { cx.page().traffic().granted_exchanges() } else { Vec::new() };
+    Ok(Recorded {
+        list: Some(list_requests(cx.page().traffic(), &request, &all, cx.requests().is_recording())?),
+        detail: None,
+    })
 }
 
 pub async fn collect_bodies(cx: &Context) {
@@ -289,29 +293,29 @@ pub async fn collect_bodies(cx: &Context) {
     let _ = tokio::time::timeout(COLLECT_WAIT, collected).await;
 }
 
-pub fn gaps_since(cx: &Context, since_id: u64) -> Vec<Gap> {
-    let traffic = cx.page().memory.traffic();
+pub fn gaps_since(view: TrafficView, since_id: u64) -> Vec<Gap> {
+    let traffic = view.retained.traffic();
     let gaps = traffic.log.gaps.iter().filter(|gap| gap.after_id >= since_id);
     gaps.map(|gap| Gap { after_id: gap.after_id, from: iso_time(gap.from), to: gap.to.map(iso_time) }).collect()
 }
 
-fn list_requests(cx: &Context, request: &Network, all: &[Exchange]) -> Result<Listed> {
-    let redactor = redactor_for(cx.page(), request.redact != Some(false), all);
+pub fn list_requests(view: TrafficView, request: &Network, all: &[Exchange], recording: bool) -> Result<Listed> {
+    let redactor = redactor_for(view, request.redact != Some(false), all);
     let fitting = request.filter.apply(all, &redactor)?;
     let since_id = request.filter.since_id;
     let omitted = fitting.len().saturating_sub(request.limit.unwrap_or(DEFAULT_LIMIT));
     let shown = if since_id.is_some() { &fitting[..fitting.len() - omitted] } else { &fitting[omitted..] };
     let last = if omitted > 0 && since_id.is_some() { shown.last() } else { all.last() };
     let (newest, dropped) = {
-        let traffic = cx.page().memory.traffic();
+        let traffic = view.retained.traffic();
         (traffic.log.last_id, traffic.log.dropped)
     };
     Ok(Listed {
         requests: shown.iter().map(|exchange| Row::of(exchange, &redactor)).collect(),
         omitted,
         last_id: last.map(|exchange| exchange.id).or(since_id).unwrap_or(newest),
-        recording: cx.requests().is_recording(),
-        gaps: gaps_since(cx, since_id.unwrap_or(0)),
+        recording,
+        gaps: gaps_since(view, since_id.unwrap_or(0)),
         dropped,
     })
 }
@@ -319,9 +323,9 @@ fn list_requests(cx: &Context, request: &Network, all: &[Exchange]) -> Result<Li
 async fn request_detail(cx: &Context, request: &Network) -> Result<Detail> {
     let id = request.id.ok_or_else(|| Code::InvalidRequest.error("`id` must say which request to show."))?;
     collect_bodies(cx).await;
-    let all = cx.page().granted_exchanges();
+    let all = cx.page().traffic().granted_exchanges();
     let exchange = find(&all, id)?;
-    let redactor = header_redactor(cx.page(), request.redact != Some(false), &all)?;
+    let redactor = header_redactor(cx.page().traffic(), request.redact != Some(false), &all)?;
     let (with_bodies, max_chars) = (request.body != Some(false), request.max_chars.unwrap_or(DEFAULT_MAX_CHARS));
     let is_stream = matches!(&*exchange.request.kind, "websocket" | "eventsource");
     let side = |headers, content: Option<Content>| {

@@ -11,7 +11,7 @@ use crate::base::secrets::{MASK, Masker};
 use crate::driver::settings::Sites;
 use crate::driver::traffic::exchange::{Content, Exchange, Message};
 use crate::driver::writes::Level;
-use crate::page::attached::Page;
+use crate::page::memory::TrafficView;
 
 /// Larger bodies are still masked, but their secrets are not looked for elsewhere.
 const MAX_STUDIED_BODY: usize = 64 << 10;
@@ -28,26 +28,26 @@ pub struct Redactor {
     sites: Arc<dyn Sites>,
 }
 
-pub fn redactor_for(page: &Page, redact: bool, studied: &[Exchange]) -> Redactor {
+pub fn redactor_for(view: TrafficView, redact: bool, studied: &[Exchange]) -> Redactor {
     let known = redact.then(|| {
-        let typed = page.memory.traffic().typed_secrets.clone();
+        let typed = view.retained.traffic().typed_secrets.clone();
         KnownSecrets::of(secrets_in(studied).found.into_iter().chain(typed))
     });
-    Redactor { known, named: page.sites.known_secrets(None), sites: page.sites.clone() }
+    Redactor { known, named: view.sites.known_secrets(None), sites: view.sites.clone() }
 }
 
 /// [`redactor_for`] for a reply that holds headers, and so cookies.
-pub fn header_redactor(page: &Page, redact: bool, studied: &[Exchange]) -> Result<Redactor> {
+pub fn header_redactor(view: TrafficView, redact: bool, studied: &[Exchange]) -> Result<Redactor> {
     if !redact {
         let mut sites = studied.iter().flat_map(|exchange| [&exchange.request.site, &exchange.request.url]);
-        if let Some(site) = sites.find(|site| page.sites.level(site) < Level::Full) {
+        if let Some(site) = sites.find(|site| view.sites.level(site) < Level::Full) {
             let message =
-                format!("{} is below level full, and with its login an agent could write.", page.sites.outline(site));
+                format!("{} is below level full, and with its login an agent could write.", view.sites.outline(site));
             return Err(Code::PermissionDenied.error(message).with_hint("Leave `redact` out."));
         }
-        page.sites.check_cookies()?;
+        view.sites.check_cookies()?;
     }
-    Ok(redactor_for(page, redact, studied))
+    Ok(redactor_for(view, redact, studied))
 }
 
 fn secrets_in(exchanges: &[Exchange]) -> Masker {

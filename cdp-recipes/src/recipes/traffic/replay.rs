@@ -104,9 +104,9 @@ pub async fn replay(cx: &Context, request: Replay) -> Result<Replayed> {
     if cx.page().level() == Level::Read {
         cx.require_full(&cx.main_frame())?;
     }
-    let all = cx.page().granted_exchanges();
+    let all = cx.page().traffic().granted_exchanges();
     let recorded = find(&all, request.id)?;
-    let redactor = header_redactor(cx.page(), request.redact != Some(false), &all)?;
+    let redactor = header_redactor(cx.page().traffic(), request.redact != Some(false), &all)?;
     let outgoing = request.outgoing(recorded)?;
     let frame = cx.frame(&recorded.request.frame).ok().filter(|frame| cx.check(frame).is_ok());
     let frame = frame.unwrap_or_else(|| cx.main_frame());

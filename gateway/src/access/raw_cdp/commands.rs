@@ -47,7 +47,6 @@ impl Client {
             tab.chosen.tab.visit(self.access.agent(), true)?;
             tab.wake();
             tab.chosen.tab.page().inspect(|page| page.note_raw_command());
-            self.browser.last_work.send_replace(Some(tokio::time::Instant::now()));
         }
         let filter = match class_of(&command.method) {
             Class::Refused(remedy) => {
@@ -333,9 +332,11 @@ impl Client {
             Ok(parsed) => parsed,
             Err((id, session_id, error)) => return outbox.fail(&session_id, id, &error),
         };
-        let mut audit = self.access.gateway.audit.begin(self.access.agent(), self.access.caller.surface, "cdp");
+        let mut audit = self.access.gateway.audit_call(&self.access.caller, "cdp");
         audit.line["method"] = crate::base::audit::method_name(&method).into();
-        let reply_to = ReplyTo::Socket(Box::new(Pending { id, audit, _charge: outbox.1.charge(text), outbox }));
+        let _listed = self.access.gateway.calls.list(self.access.agent(), "cdp", Default::default());
+        let reply_to =
+            ReplyTo::Socket(Box::new(Pending { id, audit, _listed, _charge: outbox.1.charge(text), outbox }));
         self.accept(Command { session_id, method, params, reply_to, access: self.access.clone(), tickets: Vec::new() });
     }
 }

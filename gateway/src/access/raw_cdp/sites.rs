@@ -13,6 +13,7 @@ use crate::access::grant::{Access, Reach};
 use crate::policy::address::outline;
 use crate::policy::grants::Grants;
 use crate::state::browsers::browser::Browser;
+use crate::state::questions::Question;
 use crate::state::tabs::chosen::Chosen;
 
 pub const WHOLE_CONTROL: &str = "raw CDP, with which it can read your login and send anything";
@@ -59,7 +60,8 @@ impl ClientSites {
         let patient = Access::with(&access.gateway, &access.caller, |access| {
             (access.deadline, access.reach) = (Instant::now() + PERSON_WAIT, Reach::OwnTab)
         });
-        patient.get_approval(chosen, patient.question(chosen, "access", url, wish), refusal).await?;
+        let question = Question { site: outline(url), ..patient.question(chosen, "access", wish) };
+        patient.get_approval(chosen, question, refusal).await?;
         self.approved.lock().unwrap().insert(outline(url));
         Ok(())
     }

@@ -144,6 +144,7 @@ pub struct Pending {
     pub id: i64,
     pub outbox: Outbox,
     pub audit: Entry,
+    pub _listed: crate::state::calls::Listed,
     pub _charge: Charge,
 }
 

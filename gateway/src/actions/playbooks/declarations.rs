@@ -123,7 +123,7 @@ async fn run(dispatcher: Dispatcher, work: Arc<Work>, input: Run) -> Result<Valu
     if input.each.is_given()? {
         return Ok(json!(each::run(dispatcher, &work, &playbook, input.params, input.each).await?));
     }
-    let replay = Replay::prepare(dispatcher, &work, &playbook, playbook.values(input.params)?, None)?;
+    let replay = Replay::prepare(dispatcher, &work, &playbook, playbook.values_of_run(input.params)?, None)?;
     match replay.run().await {
         Ok(replayed) => Ok(json!(replayed)),
         Err(error) => Err(replay.with_snapshot(error).await),

@@ -6,11 +6,11 @@ use cdp_recipes::replies::Download;
 use cdp_recipes::{Code, Connection, Result};
 use serde_json::Value;
 use tokio::sync::watch;
-use tokio::time::Instant;
 
 use crate::policy::grants::{Grants, Permissions};
-use crate::state::browsers::extension::{Extension, Latest};
+use crate::state::browsers::extension::Extension;
 use crate::state::browsers::link::Link;
+use crate::state::browsers::requests::SiteRequests;
 
 pub struct Browser {
     pub id: String,
@@ -23,9 +23,7 @@ pub struct Browser {
     pub launched_as: Option<String>,
     /// Its paths are another machine's.
     pub is_remote: bool,
-    /// The hosts that agents wanted and did not get.
-    pub asked: Latest<String>,
-    pub last_work: watch::Sender<Option<Instant>>,
+    pub asked: SiteRequests,
     pub(super) identity: Mutex<Identity>,
     /// A port is not listed while an extension leads to the same browser.
     pub(super) is_hidden: watch::Sender<bool>,
@@ -52,7 +50,7 @@ impl Browser {
         connection: Connection,
         grants: &Arc<Grants>,
     ) -> Self {
-        let (extension, launched_as, asked, last_work, identity, is_hidden) = Default::default();
+        let (extension, launched_as, asked, identity, is_hidden) = Default::default();
         Self {
             id,
             name,
@@ -62,7 +60,6 @@ impl Browser {
             launched_as,
             is_remote: false,
             asked,
-            last_work,
             identity,
             is_hidden,
             connection,

@@ -16,4 +16,5 @@ pub mod link;
 pub mod port;
 pub mod registry;
 pub mod relay;
+pub mod requests;
 pub mod unpacked;

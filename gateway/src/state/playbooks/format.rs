@@ -27,6 +27,9 @@ pub struct Playbook {
     /// Narrows `site` to one scheme, host and port.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub origin: Option<String>,
+    /// The person showed it. A run that gives no value for what they typed repeats it.
+    #[serde(default, rename = "taught", skip_serializing_if = "std::ops::Not::not")]
+    pub is_taught: bool,
     #[serde(default)]
     pub params: BTreeMap<String, Param>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -52,7 +55,7 @@ pub struct Param {
     pub description: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub default: Option<Value>,
-    /// The value in the recording. It is never sent.
+    /// The value in the recording. Only a playbook that was taught ever sends it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub example: Option<Value>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
@@ -60,6 +63,17 @@ pub struct Param {
 }
 
 impl Playbook {
+    /// An empty one, to be offered on the origin of this address.
+    pub fn for_site_of(address: Option<&str>) -> Self {
+        let url = address.and_then(|address| crate::policy::address::complete(address).ok()).filter(url::Url::has_host);
+        Self {
+            version: FORMAT_VERSION,
+            origin: url.as_ref().map(|url| url.origin().ascii_serialization()),
+            site: url.and_then(|url| url.host_str().map(Into::into)).unwrap_or_default(),
+            ..Self::default()
+        }
+    }
+
     /// JSON, with comments and trailing commas.
     pub fn parse(text: &str) -> Result<Self> {
         Self::of(json_of(text)?)

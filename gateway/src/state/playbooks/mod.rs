@@ -2,6 +2,7 @@
 
 pub mod ending;
 pub mod format;
+pub mod lesson;
 mod params;
 pub mod recorder;
 pub mod store;

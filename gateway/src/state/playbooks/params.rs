@@ -31,8 +31,18 @@ impl Param {
 }
 
 impl Playbook {
+    /// [`Playbook::values`] for a run by itself. One that gives some of a taught playbook's typed values must give all, since
+    /// it has surely forgotten the rest.
+    pub fn values_of_run(&self, mut given: Map<String, Value>) -> Result<Map<String, Value>> {
+        let examples = self.params.iter().filter_map(|(name, param)| Some((name.clone(), param.example.clone()?)));
+        if self.is_taught && examples.clone().all(|(name, _)| !given.contains_key(&name)) {
+            given.extend(examples);
+        }
+        self.values(given)
+    }
+
     /// A value for each parameter.
-    pub fn values(&self, mut given: Map<String, Value>) -> Result<Map<String, Value>> {
+    fn values(&self, mut given: Map<String, Value>) -> Result<Map<String, Value>> {
         let names = self.params.keys().map(String::as_str).collect::<Vec<_>>().join(", ");
         let refused = |what: String| {
             let takes = if names.is_empty() { "none".into() } else { names.clone() };

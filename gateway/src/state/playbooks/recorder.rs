@@ -9,7 +9,7 @@ use url::Url;
 
 use crate::base::json::{merge, plain};
 use crate::state::playbooks::ending::{Ending, Seen};
-use crate::state::playbooks::format::{FORMAT_VERSION, MAX_BYTES, MAX_STEPS, Param, Playbook};
+use crate::state::playbooks::format::{MAX_BYTES, MAX_STEPS, Param, Playbook};
 use crate::state::playbooks::template::{self, each_string, escape, placeholder};
 
 const MAX_RECORDINGS: usize = 32;
@@ -170,25 +170,8 @@ impl Recording {
         self.push(step);
     }
 
-    /// Also notes what an address, a header or a script's argument calls a secret.
     fn push(&mut self, mut step: Value) {
-        // A key's name is no secret, and nor is the name by which one is typed.
-        let names: &[&str] =
-            if step["action"] == "fill" || step["action"] == "type" { &["key", "secret"] } else { &["key"] };
-        each_string(&mut step, "", &mut |key, text| {
-            let text = plain(text);
-            if let ("url", Some((_, query))) = (key, text.split_once(['?', '#'])) {
-                let pairs = query.split(['&', '#', '?']).filter_map(|pair| pair.split_once('='));
-                let pairs = pairs.filter(|(name, _)| is_secret_name(name));
-                let decoded = |value| url::form_urlencoded::parse(value).map(|(value, _)| value).collect::<String>();
-                self.secrets.extend(pairs.map(|(name, value)| (decoded(value.as_bytes()), name.into())));
-            }
-            let password = Url::parse(&text).ok().and_then(|url| url.password().map(str::to_owned));
-            self.secrets.extend(password.map(|password| (password, "password".into())));
-            if !names.contains(&key) && is_secret_name(key) {
-                self.secrets.push((text, key.into()));
-            }
-        });
+        self.secrets.extend(secrets_named_in(&mut step));
         self.steps.push(step);
     }
 
@@ -197,12 +180,8 @@ impl Recording {
         let mut named: Vec<_> = examples.iter().map(|(name, value)| (value.clone(), name.clone())).collect();
         for (value, label) in &self.secrets {
             if named.iter().all(|(known, _)| known != value) {
-                let words = label.split(|ch: char| !ch.is_alphanumeric()).filter(|word| !word.is_empty());
-                let name: String = words.collect::<Vec<_>>().join("_").to_lowercase().chars().take(20).collect();
-                let name = if name.is_empty() { "secret".into() } else { name };
-                let mut names = [name.clone()].into_iter().chain((2..).map(|nth| format!("{name}{nth}")));
-                let free = names.find(|name| named.iter().all(|(_, taken)| taken != name));
-                named.push((value.clone(), free.unwrap_or_default()));
+                let name = param_name(label, "secret", |name| named.iter().any(|(_, taken)| taken == name));
+                named.push((value.clone(), name));
             }
         }
         named.retain(|(value, _)| !value.is_empty());
@@ -218,19 +197,49 @@ impl Recording {
             let secret = is_secret(value) || is_secret_name(name);
             (name.clone(), Param { secret, example: (!secret).then(|| value.clone().into()), ..Param::default() })
         };
-        let first_address =
-            self.steps.iter().find_map(|step| crate::policy::address::complete(step["url"].as_str()?).ok());
         let playbook = Playbook {
-            version: FORMAT_VERSION,
-            origin: first_address.as_ref().filter(|url| url.has_host()).map(|url| url.origin().ascii_serialization()),
             end: Some(Ending::of(seen, &Vec::from_iter(named.iter().map(|(value, _)| value.clone())))),
-            site: first_address.and_then(|url| url.host_str().map(Into::into)).unwrap_or_default(),
             params: named.iter().filter(|(_, name)| template::is_name(name)).map(param).collect(),
             steps: serde_json::from_value(steps).unwrap_or_default(),
-            ..Playbook::default()
+            ..Playbook::for_site_of(self.steps.iter().find_map(|step| step["url"].as_str()))
         };
         (playbook, self.warnings.clone())
     }
+}
+
+/// What an address, a header or a script's argument calls a secret, each with that name.
+pub(super) fn secrets_named_in(step: &mut Value) -> Vec<(String, String)> {
+    // A key's name is no secret, and nor is the name by which one is typed.
+    let names: &[&str] =
+        if step["action"] == "fill" || step["action"] == "type" { &["key", "secret"] } else { &["key"] };
+    let mut secrets = Vec::new();
+    each_string(step, "", &mut |key, text| {
+        let text = plain(text);
+        if let ("url", Some((_, query))) = (key, text.split_once(['?', '#'])) {
+            let pairs = query.split(['&', '#', '?']).filter_map(|pair| pair.split_once('='));
+            let pairs = pairs.filter(|(name, _)| is_secret_name(name));
+            let decoded = |value| url::form_urlencoded::parse(value).map(|(value, _)| value).collect::<String>();
+            secrets.extend(pairs.map(|(name, value)| (decoded(value.as_bytes()), name.into())));
+        }
+        let password = Url::parse(&text).ok().and_then(|url| url.password().map(str::to_owned));
+        secrets.extend(password.map(|password| (password, "password".into())));
+        if !names.contains(&key) && is_secret_name(key) {
+            secrets.push((text, key.into()));
+        }
+    });
+    secrets
+}
+
+/// From a field's label. One that is taken gets a number.
+pub(super) fn param_name(label: &str, unnamed: &str, is_taken: impl Fn(&str) -> bool) -> String {
+    let words = label.split(|ch: char| !ch.is_alphanumeric()).filter(|word| !word.is_empty());
+    let name: String = words.collect::<Vec<_>>().join("_").to_lowercase().chars().take(20).collect();
+    let name = Some(name.trim_end_matches('_')).filter(|name| template::is_name(name)).unwrap_or(unnamed);
+    [name.into()]
+        .into_iter()
+        .chain((2..).map(|nth| format!("{name}{nth}")))
+        .find(|name| !is_taken(name))
+        .unwrap_or_default()
 }
 
 fn takes_examples(key: &str) -> bool {
@@ -245,7 +254,7 @@ fn secret_typed((entry, read_back): (&Value, &Value)) -> Option<(String, String)
 }
 
 /// Puts a placeholder in the place of each value, in the forms that it has in such a field.
-fn with_placeholders(key: &str, text: &str, named: &[&(String, String)]) -> String {
+pub(super) fn with_placeholders(key: &str, text: &str, named: &[&(String, String)]) -> String {
     let Some(((value, name), others)) = named.split_first() else { return escape(text) };
     let in_query: String = url::form_urlencoded::byte_serialize(value.as_bytes()).collect();
     let forms = match key {

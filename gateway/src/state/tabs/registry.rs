@@ -1,10 +1,11 @@
 //! The tab registry: lasting ids, and each agent's current tab.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
+use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use cdp_recipes::{Code, Mark, Result};
+use cdp_recipes::{Code, Mark, Recording, Result};
 use serde::{Deserialize, Serialize};
 use tokio::sync::broadcast;
 
@@ -21,6 +22,12 @@ const FILE: &str = "tabs.json";
 const MAX_TABS: usize = 10_000;
 const MAX_AGENTS: usize = 1000;
 const MAX_UNTOLD_POPUPS: usize = 64;
+/// An agent closes its tabs when it is done, and only then may the person wonder what they sent.
+const MAX_CLOSED: usize = 5;
+const CLOSED_LASTS: Duration = Duration::from_secs(3600);
+
+/// Has the tab that the person has pinned for whichever agent comes next. No agent can have this name.
+pub const NEXT_AGENT: &str = "\0next";
 
 #[derive(Clone, Copy, Deserialize, Serialize, PartialEq)]
 #[serde(rename_all = "lowercase")]
@@ -45,7 +52,17 @@ pub struct Tabs {
     /// Tabs up to this id are from earlier runs.
     pub last_inherited: u64,
     registry: Mutex<Registry>,
+    /// The newest first.
+    closed: Mutex<VecDeque<Closed>>,
     pub opened: broadcast::Sender<Opened>,
+}
+
+/// What is kept of a closed tab that had a recording.
+struct Closed {
+    id: u64,
+    browser: String,
+    recording: Recording,
+    at: Instant,
 }
 
 /// A popup that has become an agent's tab.
@@ -64,6 +81,7 @@ impl Tabs {
             ids,
             last_inherited: last_id,
             registry: Mutex::new(Registry { last_id, ..stored.unwrap_or_default() }),
+            closed: Mutex::default(),
             opened: broadcast::Sender::new(MAX_UNTOLD_POPUPS),
         })
     }
@@ -123,11 +141,32 @@ impl Tabs {
         }
         let is_closed =
             |id: &u64, tab: &mut Arc<Tab>| *id <= known_before && !seen.contains(id) && tab.browser() == browser.id;
-        if registry.tabs.extract_if(.., is_closed).count() > 0 || changed {
+        if registry.tabs.extract_if(.., is_closed).map(|(_, tab)| self.keep_recording(&tab)).count() > 0 || changed {
             self.save(&mut registry);
         }
         tabs.sort_by_key(|(tab, listing)| (listing.window_id, listing.index, tab.id));
         Ok(tabs)
+    }
+
+    fn keep_recording(&self, tab: &Tab) {
+        if let Some(recording) = Recording::of(&tab.memory).filter(|_| !tab.is_temporary.load(Ordering::Relaxed)) {
+            let mut closed = self.closed.lock().unwrap();
+            closed.push_front(Closed { id: tab.id, browser: tab.browser(), recording, at: Instant::now() });
+            closed.truncate(MAX_CLOSED);
+        }
+    }
+
+    pub fn drop_old_recordings(&self) {
+        self.closed.lock().unwrap().retain(|closed| closed.at.elapsed() < CLOSED_LASTS);
+    }
+
+    /// Of an open tab or a closed one, with the id of its browser.
+    pub fn recording(&self, id: u64) -> Option<(Recording, String)> {
+        if let Ok(tab) = self.by_id(id) {
+            return Some((Recording::of(&tab.memory)?, tab.browser()));
+        }
+        let closed = self.closed.lock().unwrap();
+        closed.iter().find(|closed| closed.id == id).map(|closed| (closed.recording.clone(), closed.browser.clone()))
     }
 
     /// Records that this agent opened the tab, and gives it the claim.
@@ -161,6 +200,31 @@ impl Tabs {
 
     pub fn current(&self, agent: &str) -> Option<Current> {
         self.registry.lock().unwrap().current.iter().find(|(name, _)| name == agent).map(|(_, current)| *current)
+    }
+
+    pub fn all_current(&self) -> Vec<(String, Current)> {
+        self.registry.lock().unwrap().current.clone()
+    }
+
+    pub fn followers(&self) -> Vec<String> {
+        let registry = self.registry.lock().unwrap();
+        registry
+            .current
+            .iter()
+            .filter(|(_, current)| *current == Current::Follow)
+            .map(|(agent, _)| agent.clone())
+            .collect()
+    }
+
+    /// An agent that has no current tab takes the one that was pinned for the next agent.
+    pub fn current_or_pinned(&self, agent: &str, claim_time: Duration) -> Option<Current> {
+        self.current(agent).or_else(|| {
+            let Current::Tab(id) = self.current(NEXT_AGENT)? else { return None };
+            self.set_current(NEXT_AGENT, None);
+            self.by_id(id).ok()?.claim(agent, claim_time).ok()?;
+            self.set_current(agent, Some(Current::Tab(id)));
+            Some(Current::Tab(id))
+        })
     }
 
     pub fn set_current(&self, agent: &str, current: Option<Current>) {

@@ -1,6 +1,6 @@
 //! One tab: who holds it, whose turn it is, and its page while the debugger is attached.
 
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, Weak};
 use std::time::{Duration, SystemTime};
 
@@ -29,6 +29,9 @@ pub struct Tab {
     /// It serves one call, so one that is still there after a restart is closed.
     #[serde(rename = "temporary")]
     pub is_temporary: AtomicBool,
+    /// The person's steps in it are being recorded, and an agent's would pass for theirs.
+    #[serde(skip)]
+    pub is_taught: AtomicBool,
     #[serde(skip)]
     pub memory: Arc<Memory>,
     /// Holds the time at which the last call ended.
@@ -160,8 +163,7 @@ impl Tab {
 
     /// When its holder last called, in ms since 1970.
     pub fn last_visit(&self) -> Option<u64> {
-        Some(self.claim.lock().unwrap().as_ref()?.last_call.duration_since(SystemTime::UNIX_EPOCH).ok()?.as_millis()
-            as u64)
+        Some(crate::base::clock::ms_of(self.claim.lock().unwrap().as_ref()?.last_call))
     }
 
     pub fn opener(&self) -> Option<String> {
@@ -190,6 +192,9 @@ impl Tab {
 
     /// Renews the agent's own claim. A write is refused while another agent's lasts.
     pub fn visit(&self, agent: &str, writes: bool) -> Result<()> {
+        if writes && self.is_taught.load(Ordering::Relaxed) {
+            return Err(Code::TabBusy.error(format!("The person is recording their own steps in tab {}.", self.id)));
+        }
         let mut claim = self.claim.lock().unwrap();
         match claim.as_mut() {
             Some(own) if own.agent == agent => own.last_call = SystemTime::now(),

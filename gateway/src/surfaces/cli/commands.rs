@@ -11,10 +11,11 @@ use crate::base::reply;
 use crate::pipeline::text::each;
 use crate::state::browsers::endpoint::Endpoint;
 use crate::state::browsers::{discover, launch, unpacked};
-use crate::surfaces::cli::logs::Tail;
+use crate::surfaces::cli::logs::{AuditLog, Pictures, Tail};
 use crate::surfaces::cli::output::{Outcome, done};
-use crate::surfaces::cli::person::{Sites, Terms, Waiting, answer, connect, grant, token};
+use crate::surfaces::cli::person::{Sites, Terms, Waiting, answer, connect, grant, take_back, token};
 use crate::surfaces::cli::secrets::Secrets;
+use crate::surfaces::cli::teach::Teach;
 use crate::surfaces::cli::{doctor, setup, status};
 use crate::surfaces::client::Client;
 use crate::surfaces::mcp::server;
@@ -78,6 +79,14 @@ pub enum Commands {
     Pause,
     /// Let the agents go on
     Resume,
+    /// End an agent's pin, follow and claims, and the calls that it is in. Its tabs stay open
+    TakeBack {
+        /// From `abb status` (every agent)
+        #[arg(value_name = "AGENT")]
+        name: Option<String>,
+    },
+    /// Record what you do in one granted tab, and save it as a playbook
+    Teach(Teach),
     /// Keep passwords and one-time codes that agents enter by name, and never see
     #[command(subcommand)]
     Secret(Secrets),
@@ -114,7 +123,7 @@ pub enum Commands {
         #[arg(long)]
         list_tools: bool,
     },
-    /// Show the gateway, its browsers and the grants
+    /// Show the gateway, its browsers and agents, what waits for you, and the grants
     Status,
     /// Run the gateway in the foreground. Other commands start it in the background by themselves
     Serve {
@@ -127,8 +136,10 @@ pub enum Commands {
     Restart,
     /// Print the end of the gateway's own log
     Logs(Tail),
-    /// Print the end of the audit log
-    Log(Tail),
+    /// Print the end of the audit log. With --agent, only that agent's lines
+    Log(AuditLog),
+    /// Keep a picture of each step that acts, for the dashboard's history
+    Pictures { what: Pictures },
     /// Tell where the token is
     Token {
         /// Print the token itself
@@ -177,7 +188,11 @@ impl Commands {
             }
             Self::Extension => {
                 let folder = unpacked::write(&home, client.started().await?)?.display().to_string();
-                let steps = format!("Its popup grants sites, once it is loaded.\n{}", unpacked::HOW_TO_LOAD);
+                let steps = format!(
+                    "Once it is loaded, its popup grants sites. {}\n{}",
+                    unpacked::HOW_TO_PIN,
+                    unpacked::how_to_load()
+                );
                 done(json!({ "path": folder, "extensionId": abb_extension::ID }), format!("{steps}\n{folder}"))
             }
             Self::Allow { sites, terms } => grant(&client, "allow", sites, terms).await,
@@ -190,6 +205,8 @@ impl Commands {
                 status => done(status, "Every agent is stopped. `abb resume` lets them go on."),
             },
             Self::Resume => done(client.as_person("resume", &json!({})).await?, "The agents may go on."),
+            Self::TakeBack { name } => take_back(&client, name).await,
+            Self::Teach(teach) => teach.run(&client).await,
             Self::Secret(secrets) => secrets.run(&client).await,
             Self::Approve { waiting, always } => answer(&client, waiting, true, always).await,
             Self::Decline(waiting) => answer(&client, waiting, false, false).await,
@@ -208,11 +225,7 @@ impl Commands {
                 let tools = json!({ "tools": crate::surfaces::mcp::tools::tools(tools == "all") });
                 done(tools.clone(), format!("{tools:#}"))
             }
-            Self::Mcp { tools, .. } => {
-                let mut client = Client::new(home, agent.unwrap_or_else(server::new_agent_name), "mcp")?;
-                client.working_folder = std::env::current_dir().ok();
-                server::over_stdio(client, tools == "all").await.and(done(json!({}), ""))
-            }
+            Self::Mcp { tools, .. } => server::over_stdio(home, agent, tools == "all").await.and(done(json!({}), "")),
             Self::Status => status::show(&client).await,
             Self::Serve { detached: false } => {
                 serve::serve(home, |port| println!("Listening on http://127.0.0.1:{port}"))
@@ -243,7 +256,8 @@ impl Commands {
                 done(json!({ "port": port }), format!("Listening on http://127.0.0.1:{port}"))
             }
             Self::Logs(tail) => tail.of_gateway(&home),
-            Self::Log(tail) => tail.of_audit(&home),
+            Self::Log(log) => log.show(&home, agent),
+            Self::Pictures { what } => what.run(&client).await,
             Self::Token { show, rotate } => token(&client, show, rotate).await,
             Self::Reference => done(json!({}), crate::surfaces::cli::reference::page()),
         }

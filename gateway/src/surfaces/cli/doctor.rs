@@ -22,18 +22,6 @@ const SCRATCH_PAGE: &str = "document.body.append(...['input', 'button'].map((tag
     button.onclick = () => (button.textContent = `Hello, ${field.value}`);
     return true";
 
-pub fn has_extension(browser: &Value) -> bool {
-    browser["grantedOrigins"].is_array()
-}
-
-pub fn has_a_grant(state: &Value) -> bool {
-    let mut browsers = state["browsers"].as_array().into_iter().flatten();
-    browsers.any(|browser| {
-        let sites = if has_extension(browser) { &browser["grantedOrigins"] } else { &state["grants"]["allow"] };
-        sites[0].is_string()
-    })
-}
-
 /// Reads, fills and clicks in a blank background tab, which needs no grant.
 pub async fn main_job(client: &Client, browser: &Value) -> Result<String> {
     let (began, agent) = (Instant::now(), Client::new(client.home.clone(), "doctor".into(), "cli")?);
@@ -77,16 +65,17 @@ fn home_check(client: &Client) -> Result<String> {
 }
 
 async fn gateway_state(client: &Client) -> Result<Value> {
-    if client.running().await?.is_none() {
-        let port = Config::load(&client.home)?.port;
-        if port != 0 && tokio::net::TcpStream::connect(("127.0.0.1", port)).await.is_ok() {
-            return Err(Code::PortInUse.error(format!("Another program has port {port}.")));
+    let state = match client.status().await {
+        Err(error) if error.details().contains_key("running") => {
+            let port = Config::load(&client.home)?.port;
+            if port != 0 && tokio::net::TcpStream::connect(("127.0.0.1", port)).await.is_ok() {
+                return Err(Code::PortInUse.error(format!("Another program has port {port}.")));
+            }
+            let was_set_up = unpacked::folder(&client.home).exists() || client.home.path("browsers.json").exists();
+            return Err(error.with_hint(if was_set_up { "Run `abb restart`." } else { "Run `abb setup`." }));
         }
-        let was_set_up = unpacked::folder(&client.home).exists() || client.home.path("browsers.json").exists();
-        let error = Code::GatewayUnavailable.error("The gateway is not running.");
-        return Err(error.with_hint(if was_set_up { "Run `abb restart`." } else { "Run `abb setup`." }));
-    }
-    let state = client.as_person("status", &json!({})).await?;
+        state => state?,
+    };
     if state["version"] != env!("CARGO_PKG_VERSION") {
         let error = Code::GatewayUnavailable.error(format!("The gateway is of version {}.", plain(&state["version"])));
         return Err(error.with_hint("Run `abb restart`."));
@@ -103,7 +92,7 @@ fn browser_check(client: &Client, state: &Value) -> Result<String> {
         }
         None if unpacked::folder(&client.home).exists() => unlinked(
             "The extension is not connected.",
-            &format!("Start your browser. {} {}", unpacked::HOW_TO_LOAD, unpacked::folder(&client.home).display()),
+            &format!("Start your browser. {} {}", unpacked::how_to_load(), unpacked::folder(&client.home).display()),
         ),
         None if launch::installed().is_empty() => {
             unlinked("No browser was found.", "Install Chrome, Chromium, Edge, Brave or Firefox, then run `abb setup`.")
@@ -112,18 +101,22 @@ fn browser_check(client: &Client, state: &Value) -> Result<String> {
     }
 }
 
-fn grant_check(state: &Value) -> Result<String> {
-    if let Some(by) = state["stopped"]["by"].as_str() {
-        return Err(Code::AgentStopped
-            .error(format!("Every agent is stopped, by {by}."))
-            .with_hint("Run `abb resume`."));
+fn agents_check(state: &Value) -> Result<String> {
+    let told = status::activity_text(state);
+    match state["stopped"].is_object() {
+        true => Err(Code::AgentStopped.error(told).with_hint("Run `abb resume`.")),
+        false => Ok(if told.is_empty() { "none is here".into() } else { told }),
     }
-    let hint = match has_extension(&state["browsers"][0]) {
+}
+
+fn grant_check(state: &Value) -> Result<String> {
+    let told = status::grants_text(state);
+    let hint = match status::has_extension(&state["browsers"][0]) {
         true => "Open a site, press the extension's icon, and allow that site.",
         false => "Run `abb allow example.com`, with a site of yours.",
     };
-    let none = || Code::PermissionDenied.error("No site is granted.").with_hint(hint);
-    has_a_grant(state).then(|| "a site is granted".into()).ok_or_else(none)
+    let none = || Code::PermissionDenied.error(format!("No site is granted.\n{told}")).with_hint(hint);
+    status::has_a_grant(state).then(|| told.clone()).ok_or_else(none)
 }
 
 fn clients_check() -> Result<String> {
@@ -131,10 +124,9 @@ fn clients_check() -> Result<String> {
     let to_do = |message: String, name: &str| {
         Err(Code::InvalidConfig.error(message).with_hint(format!("Run `abb setup --yes --client {name}`.")))
     };
-    for report in &reports {
-        if let Some(gone) = report.command.as_ref().filter(|command| which::which(command).is_err()) {
-            return to_do(format!("{} starts {gone}, which is not there.", report.client), report.client);
-        }
+    if let Some(report) = reports.iter().find(|report| report.broken) {
+        let gone = report.command.as_deref().unwrap_or_default();
+        return to_do(format!("{} is broken: it starts {gone}, which is not there.", report.client), report.client);
     }
     let registered: Vec<_> = reports.iter().filter(|report| report.registered).map(|report| report.client).collect();
     match reports.first() {
@@ -156,9 +148,9 @@ pub async fn run(client: &Client, live: bool) -> Result<Outcome> {
     ));
     if let Ok(state) = &state {
         layers.push(("browser", browser_check(client, state)));
-        if is_sound(&layers[1..]) {
-            layers.push(("grants", grant_check(state)));
-        }
+        let has_browser = is_sound(&layers[1..]);
+        layers.push(("agents", agents_check(state)));
+        layers.extend(has_browser.then(|| ("grants", grant_check(state))));
         for browser in state["browsers"].as_array().into_iter().flatten().filter(|_| live) {
             layers.push(("live", main_job(client, &browser["id"]).await));
         }
@@ -174,7 +166,11 @@ pub async fn run(client: &Client, live: bool) -> Result<Outcome> {
     let mut body = first.filter(|_| !is_working).map_or(json!({ "ok": true }), reply::failure);
     body["data"] = json!({ "checks": checks.collect::<Vec<_>>(), "next": next });
     let line = |(name, outcome): &(&str, Result<String>)| {
-        format!("{} {name:<8} {}", if outcome.is_ok() { "ok" } else { "!!" }, detail(outcome))
+        format!(
+            "{} {name:<8} {}",
+            if outcome.is_ok() { "ok" } else { "!!" },
+            detail(outcome).replace('\n', "\n            ")
+        )
     };
     let last = next.map_or("All is well.".into(), |next| format!("Next: {next}"));
     Ok((body, lines(layers.iter().map(line).chain([last]))))

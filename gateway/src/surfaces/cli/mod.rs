@@ -14,4 +14,5 @@ pub mod secrets;
 pub mod setup;
 pub mod start;
 pub mod status;
+pub mod teach;
 pub mod wizard;

@@ -7,10 +7,10 @@ use serde_json::json;
 
 use crate::base::json::{merge, plain};
 use crate::base::secret::{Secret, TOKEN};
-use crate::pipeline::text::{lines, when};
+use crate::pipeline::text::{each, lines};
 use crate::state::browsers::endpoint::Endpoint;
 use crate::surfaces::cli::output::{Outcome, done};
-use crate::surfaces::cli::{doctor, status};
+use crate::surfaces::cli::status;
 use crate::surfaces::client::Client;
 
 #[derive(Args)]
@@ -24,18 +24,21 @@ pub struct Sites {
     /// Reading the cookies of the sites that are granted
     #[arg(long)]
     cookies: bool,
+    /// Take this rule away, as if it had never been made
+    #[arg(long)]
+    remove: bool,
 }
 
 #[derive(Args, Default, Serialize)]
 pub struct Terms {
     /// read: no write leaves. ask: each waits for you. full: all go (the default)
-    #[arg(long, requires = "patterns")]
+    #[arg(long, requires = "patterns", conflicts_with = "remove")]
     level: Option<String>,
     /// Let a write by that only reads, such as 'POST /api/search'. Without --level, the grant stays as it is
-    #[arg(long, value_name = "RULE", requires = "patterns")]
+    #[arg(long, value_name = "RULE", requires = "patterns", conflicts_with = "remove")]
     pass: Vec<String>,
     /// Take such a rule back
-    #[arg(long, value_name = "RULE", requires = "patterns")]
+    #[arg(long, value_name = "RULE", requires = "patterns", conflicts_with = "remove")]
     unpass: Vec<String>,
 }
 
@@ -63,15 +66,20 @@ pub async fn connect(client: &Client, endpoint: Endpoint) -> Result<Outcome> {
 }
 
 pub async fn grant(client: &Client, verb: &str, sites: Sites, terms: Terms) -> Result<Outcome> {
-    let mut request = json!({ "patterns": sites.patterns, "files": sites.files, "cookies": sites.cookies });
+    let Sites { patterns, files, cookies, remove } = sites;
+    let mut request = json!({ "patterns": patterns, "files": files, "cookies": cookies, "remove": remove });
     merge(&mut request, json!(terms));
-    let status = client.as_person(verb, &request).await?;
-    let has_extension = status["browsers"].as_array().into_iter().flatten().any(doctor::has_extension);
-    let note = when(
-        &(has_extension && verb == "allow" && (sites.cookies || !sites.patterns.is_empty())).into(),
-        "In a browser that has the extension, only its popup grants sites and cookies. Levels hold there too.",
-    );
-    done(status["grants"].clone(), lines([status::grants_text(&status["grants"]), note]))
+    let state = client.as_person(verb, &request).await?;
+    let notes = status::change_text(&state, &request, verb);
+    let mut data = state["grants"].clone();
+    data["ended"] = state["ended"].clone();
+    done(data, lines([status::grants_text(&state), notes]))
+}
+
+pub async fn take_back(client: &Client, agent: Option<String>) -> Result<Outcome> {
+    let agents = client.as_person("take-back", &json!({ "agent": agent })).await?["takenBack"].take();
+    let told = each(&agents, |agent| format!("Taken back from {}", status::agent_text(agent)));
+    done(json!({ "agents": agents }), if told.is_empty() { "No agent is here." } else { &told })
 }
 
 /// The id must be typed, so that nobody approves what they have not seen.

@@ -11,6 +11,7 @@ use crate::surfaces::setup::clients::{self, Report};
 pub fn list_line(report: &Report) -> String {
     let state = match (&report.problem, report.registered, report.found) {
         (Some(_), ..) => "unreadable",
+        _ if report.broken => "broken",
         (_, true, _) => "registered",
         (.., true) => "found",
         _ => "not found",

@@ -81,7 +81,9 @@ pub fn run(matches: &ArgMatches) -> Result<Outcome> {
     };
     let runtime =
         builder.worker_threads(2).enable_all().build().map_err(|cause| Code::Internal.error(cause.to_string()))?;
-    let agent = own.get_one::<String>("agent").filter(|agent| !agent.is_empty()).cloned();
+    // To `log` it is a filter, and nobody means ABB_AGENT for one.
+    let is_meant = name != "log" || own.value_source("agent") == Some(clap::parser::ValueSource::CommandLine);
+    let agent = own.get_one::<String>("agent").filter(|agent| is_meant && !agent.is_empty()).cloned();
     let home = Home::locate()?;
     let outcome = runtime.block_on(async {
         match DISPATCHER.named(name) {

@@ -6,6 +6,7 @@ use cdp_recipes::{Code, Result};
 use serde_json::{Value, json};
 
 use crate::base::json::plain;
+use crate::pipeline::text::{lines, when};
 use crate::state::browsers::{discover, launch, unpacked};
 use crate::surfaces::cli::output::{Outcome, done, harmless};
 use crate::surfaces::cli::person::connect;
@@ -78,9 +79,16 @@ async fn link_browser(client: &Client, wanted: Option<Link>) -> Result<()> {
     match wanted.unwrap_or_else(|| choose_link(&installed)) {
         Link::Extension => {
             let folder = unpacked::write(&client.home, client.started().await?)?;
-            eprintln!("{}\n{}", unpacked::HOW_TO_LOAD, folder.display());
-            let has_it = |state: Value| state["browsers"].as_array()?.iter().any(doctor::has_extension).then_some(());
-            wait_for("the extension", async || state(client).await.map(has_it)).await
+            eprintln!("{}\n{}", unpacked::how_to_load(), folder.display());
+            // On Linux the text is there only as long as this is.
+            let mut clipboard = arboard::Clipboard::new();
+            if clipboard.as_mut().is_ok_and(|clipboard| clipboard.set_text(folder.to_string_lossy()).is_ok()) {
+                eprintln!("That path is on your clipboard.");
+            }
+            let has_it = |state: Value| state["browsers"].as_array()?.iter().any(status::has_extension).then_some(());
+            wait_for("the extension", async || state(client).await.map(has_it)).await?;
+            eprintln!("{}", unpacked::HOW_TO_PIN);
+            Ok(())
         }
         Link::Port => {
             eprintln!("Open chrome://inspect/#remote-debugging in your browser, and switch it on.");
@@ -92,12 +100,17 @@ async fn link_browser(client: &Client, wanted: Option<Link>) -> Result<()> {
 }
 
 async fn grant_a_site(client: &Client, named: &[String]) -> Result<()> {
-    let allow = async |sites: &[String]| client.as_person("allow", &json!({ "patterns": sites })).await;
+    let allow = async |sites: &[String]| {
+        let request = json!({ "patterns": sites });
+        let reply = client.as_person("allow", &request).await?;
+        status::change_text(&reply, &request, "allow").lines().for_each(|line| eprintln!("{}", harmless(line)));
+        Result::<_>::Ok(reply)
+    };
     let now = if named.is_empty() { state(client).await? } else { allow(named).await? };
-    if doctor::has_a_grant(&now) {
+    if status::has_a_grant(&now) {
         return Ok(());
     }
-    if now["browsers"].as_array().into_iter().flatten().all(doctor::has_extension) {
+    if now["browsers"].as_array().into_iter().flatten().all(status::has_extension) {
         eprintln!("Open a site that agents may use, press the extension's icon, and allow that site.");
     } else {
         loop {
@@ -111,7 +124,7 @@ async fn grant_a_site(client: &Client, named: &[String]) -> Result<()> {
             }
         }
     }
-    wait_for("a first grant", async || Ok(doctor::has_a_grant(&state(client).await?).then_some(()))).await
+    wait_for("a first grant", async || Ok(status::has_a_grant(&state(client).await?).then_some(()))).await
 }
 
 /// What the flags have answered already.
@@ -124,13 +137,12 @@ pub struct Answers {
 pub async fn run(client: &Client, options: Answers) -> Result<Outcome> {
     let names: Vec<_> = clients::chosen(&options.clients)?.iter().map(|found| found.name).collect();
     eprintln!("1. A browser");
-    // This waits for a browser that was linked before.
-    if options.link.is_some() || client.action("tabs", &json!({})).await["ok"] != true {
+    if options.link.is_some() || client.as_person("browsers", &json!({})).await.is_err() {
         link_browser(client, options.link).await?;
     }
     eprintln!("{}\n\n2. A site", harmless(&status::browsers_text(&state(client).await?)));
     grant_a_site(client, &options.allow).await?;
-    eprintln!("A site is granted.\n\n3. Your AI clients");
+    eprintln!("{}\n\n3. Your AI clients", harmless(&status::grants_text(&state(client).await?)));
     let is_wanted = names.is_empty() || !ask(&format!("Add abb to {}? [Y/n]", names.join(", "))).starts_with('n');
     let registered = is_wanted.then(|| register(&client.home, &options.clients, false, false));
     match &registered {
@@ -139,9 +151,28 @@ pub async fn run(client: &Client, options: Answers) -> Result<Outcome> {
         None => eprintln!("`abb setup --yes` does it later."),
     }
     eprintln!("\n4. A check, in a background tab");
-    for browser in state(client).await?["browsers"].as_array().into_iter().flatten() {
+    let now = state(client).await?;
+    let is_stopped = now["stopped"].is_object();
+    if is_stopped {
+        eprintln!("Left out, since every agent is stopped.");
+    }
+    for browser in now["browsers"].as_array().into_iter().flatten().filter(|_| !is_stopped) {
         eprintln!("{}: {}", plain(&browser["name"]), doctor::main_job(client, &browser["id"]).await?);
     }
     let clients = registered.transpose()?.map(|(mut body, _)| body["data"]["clients"].take());
-    done(json!({ "clients": clients }), "Ready. Ask your agent to open a site that you granted.")
+    let has_client =
+        clients::all()?.iter().map(clients::AiClient::look).any(|report| report.registered && !report.broken);
+    let to_do = lines([
+        when(
+            &(!has_client).into(),
+            "No AI client has abb yet. Run `abb setup --yes --client NAME`; `abb setup --list` has the names.",
+        ),
+        when(&is_stopped.into(), "Every agent is stopped. Run `abb resume`, and then `abb doctor --live`."),
+    ]);
+    let told = if to_do.is_empty() {
+        "Ready. Ask your agent to open a site that you granted.".into()
+    } else {
+        format!("The browser is set up.\n{to_do}")
+    };
+    done(json!({ "clients": clients, "ready": to_do.is_empty() }), told)
 }

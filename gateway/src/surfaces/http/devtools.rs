@@ -45,7 +45,7 @@ async fn socket(
     let admitted = async {
         let upgrade = upgrade
             .map_err(|_| Code::InvalidRequest.error("This address takes a WebSocket.").with_hint("Use ws://."))?;
-        let entry = gateway.audit.begin(caller.agent(), caller.surface, "devtools");
+        let entry = gateway.audit_call(&caller, "devtools");
         let client = async {
             crate::surfaces::devtools::admit(&gateway, &caller, Terms::of(query, page.map(|Path(id)| id))?).await
         }

@@ -1,5 +1,6 @@
 //! The person's two ways in over HTTP: the CLI with its key, and the dashboard.
 
+use std::convert::Infallible;
 use std::sync::Arc;
 
 use axum::Router;
@@ -8,14 +9,17 @@ use axum::extract::{Path, State};
 use axum::http::HeaderMap;
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
-use cdp_recipes::Code;
+use cdp_recipes::{Code, Error, Result};
+use futures::StreamExt;
 use serde_json::json;
 
 use crate::base::reply;
+use crate::state::agents::Busy;
 use crate::state::gateway::Gateway;
 use crate::surfaces::http::guard;
 use crate::surfaces::http::wire::{Shared, json_body, not_found, respond};
 use crate::surfaces::person::commands::{self, Via};
+use crate::surfaces::person::feed;
 use crate::surfaces::protocol::{self, MAX_BODY_BYTES};
 
 macro_rules! files {
@@ -27,14 +31,16 @@ const FILES: &[(&str, &str)] = files![
     "index.html",
     "style.css",
     "main.js",
-    "parts.js",
-    "agents.js",
+    "gateway.js",
+    "live.js",
+    "history.js",
+    "requests.js",
+    "fetched.js",
     "grants.js",
-    "clients.js",
-    "waterfall.js",
-    "../../extension-lite/question.js"
+    "clients.js"
 ];
-const POLICY: &str = "default-src 'self'; img-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
+const POLICY: &str =
+    "default-src 'self'; img-src 'self' data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
 
 pub async fn command(State(gateway): Shared, Path(name): Path<String>, headers: HeaderMap, body: Body) -> Response {
     if !guard::is_person(&gateway, &headers) {
@@ -47,15 +53,21 @@ pub async fn command(State(gateway): Shared, Path(name): Path<String>, headers: 
 
 pub fn dashboard() -> Router<Arc<Gateway>> {
     Router::new()
-        .route("/ui", get(async || file("index.html")))
-        .route("/ui/{file}", get(async |Path(name): Path<String>| file(&name)))
-        // Where the dashboard's import leads, both here and in the source.
-        .route("/extension-lite/question.js", get(async || file("../../extension-lite/question.js")))
+        .route("/ui", get(async || file(FILES, "index.html")))
+        .route("/ui/{file}", get(async |Path(name): Path<String>| file(FILES, &name)))
+        .route("/ui/icon.png", get(async || ([("content-type", "image/png")], abb_extension::ICONS[1].1)))
+        // What it shares with the popup. Its imports lead there in the source too.
+        .route(
+            "/extension-lite/ui/{file}",
+            get(async |Path(name): Path<String>| file(abb_extension::FILES, &format!("ui/{name}"))),
+        )
+        .route("/ui/run", get(async |State(gateway): Shared| gateway.tickets.run.clone()))
+        .route("/ui/watch", post(watch))
         .route("/ui/do/{command}", post(from_dashboard))
 }
 
-fn file(name: &str) -> Response {
-    let Some((_, text)) = FILES.iter().find(|(own, _)| *own == name) else { return respond(not_found()) };
+fn file(files: &'static [(&str, &str)], name: &str) -> Response {
+    let Some((_, text)) = files.iter().find(|(own, _)| *own == name) else { return respond(not_found()) };
     let kind = format!("{}; charset=utf-8", mime_guess::from_path(name).first_or_text_plain());
     let headers = [
         ("content-type", &*kind),
@@ -66,20 +78,37 @@ fn file(name: &str) -> Response {
     (headers, *text).into_response()
 }
 
+fn shut() -> Error {
+    Code::PersonOnly.error("This ticket has been used, or the gateway has restarted.").with_hint("Run `abb ui` again.")
+}
+
 /// Its key goes in a header. A cookie would also go to every other port of this host, and so to granted pages.
+fn admit(gateway: &Gateway, headers: &HeaderMap) -> Result<Busy> {
+    let offered = guard::header(headers, protocol::PERSON).unwrap_or_default();
+    gateway.tickets.opens(offered).then(|| gateway.agents.busy()).ok_or_else(shut)
+}
+
 async fn from_dashboard(State(gateway): Shared, Path(name): Path<String>, headers: HeaderMap, body: Body) -> Response {
-    let shut = || {
-        Code::PersonOnly
-            .error("This ticket has been used, or the gateway has restarted.")
-            .with_hint("Run `abb ui` again.")
-    };
-    let offered = guard::header(&headers, protocol::PERSON).unwrap_or_default();
     let outcome = async {
         if name == "enter" {
-            return gateway.tickets.trade(offered).map(|key| json!({ "key": key })).ok_or_else(shut);
+            let traded = gateway.tickets.trade(guard::header(&headers, protocol::PERSON).unwrap_or_default());
+            return traded.map(|(page, seed)| json!({ "page": page, "seed": seed.expose() })).ok_or_else(shut);
         }
-        let _busy = gateway.tickets.opens(offered).then(|| gateway.agents.busy()).ok_or_else(shut)?;
+        let _busy = admit(&gateway, &headers)?;
         commands::run(&gateway, Via::Dashboard, &name, json_body(body, MAX_BODY_BYTES).await?).await
     };
     respond(reply::of(outcome.await))
+}
+
+/// The state, a line of JSON for each change. `null` says only that the gateway is there.
+async fn watch(State(gateway): Shared, headers: HeaderMap) -> Response {
+    let busy = match admit(&gateway, &headers) {
+        Ok(busy) => busy,
+        Err(refusal) => return respond(reply::failure(&refusal)),
+    };
+    let lines = feed::states(gateway).map(move |state| {
+        let _while_it_is_read = &busy;
+        Ok::<_, Infallible>(format!("{}\n", json!(state)))
+    });
+    ([("content-type", "application/x-ndjson")], Body::from_stream(lines)).into_response()
 }

@@ -1,7 +1,6 @@
 //! The routes, and the handlers of those that belong to no other surface.
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 
 use axum::body::Body;
 use axum::extract::{Path, Query, State, WebSocketUpgrade};
@@ -12,7 +11,7 @@ use axum::{Extension, Json, Router, middleware};
 use cdp_recipes::{Code, Connection};
 use serde_json::json;
 
-use crate::access::stop::let_go_of;
+use crate::access::stop::{Presence, let_go_of};
 use crate::actions::catalog::DISPATCHER;
 use crate::actions::meta;
 use crate::base::json::merge;
@@ -89,17 +88,8 @@ async fn leave(State(gateway): Shared, Extension(caller): Extension<Caller>) -> 
 }
 
 /// The reply never ends. When its connection does, as when the agent's process is killed, the agent has left.
-async fn stay(State(gateway): Shared, Extension(caller): Extension<Caller>) -> Body {
-    struct Staying(Arc<Gateway>, String);
-    impl Drop for Staying {
-        fn drop(&mut self) {
-            if self.0.agents.depart(&self.1) && !self.0.is_closing.load(Ordering::Relaxed) {
-                let_go_of(&self.0, &self.1);
-            }
-        }
-    }
-    gateway.agents.arrive(caller.agent());
-    let staying = Staying(gateway, caller.agent().into());
+async fn stay(State(gateway): Shared, Extension(caller): Extension<Caller>, Query(params): Params) -> Body {
+    let staying = Presence::new(&gateway, caller.agent(), params.get("client").map(String::as_str));
     Body::from_stream(futures::stream::once(async move {
         let _staying = staying;
         std::future::pending::<std::io::Result<String>>().await

@@ -5,19 +5,20 @@ use std::time::Duration;
 
 use cdp_recipes::{Code, Result};
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult,
+    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Extensions, Implementation, ListToolsResult,
     PaginatedRequestParams, ProgressNotificationParam, ServerCapabilities, ServerConfig,
 };
-use rmcp::service::RequestContext;
+use rmcp::service::{NotificationContext, Peer, RequestContext};
 use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
 use rmcp::transport::streamable_http_server::{StreamableHttpServerConfig, StreamableHttpService};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 use serde_json::Value;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
-use crate::access::stop::let_go_of;
+use crate::access::stop::Presence;
 use crate::actions::catalog::DISPATCHER;
 use crate::actions::seeing;
+use crate::base::home::Home;
 use crate::base::json::{merge, plain};
 use crate::base::reply;
 use crate::pipeline::declaration::Action;
@@ -47,7 +48,7 @@ const PROGRESS_EVERY: Duration = Duration::from_secs(1);
 enum Backend {
     Client(Arc<Client>),
     /// With the agent that this MCP session is, once that is known.
-    Gateway(Arc<Gateway>, OnceLock<String>),
+    Gateway(Arc<Gateway>, OnceLock<Presence>),
 }
 
 pub struct Server {
@@ -71,7 +72,14 @@ pub fn over_http(gateway: Arc<Gateway>) -> StreamableHttpService<Server, LocalSe
     StreamableHttpService::new(open, Arc::default(), config)
 }
 
-pub async fn over_stdio(client: Client, all_tools: bool) -> Result<()> {
+/// Without an `agent`, the session is one of its own, and goes by its client's name.
+pub async fn over_stdio(home: Home, agent: Option<String>, all_tools: bool) -> Result<()> {
+    let is_named = agent.is_some();
+    let mut client = Client::new(home, agent.unwrap_or_else(new_agent_name), "mcp")?;
+    client.working_folder = std::env::current_dir().ok();
+    if is_named {
+        client.serves.get_or_init(String::new);
+    }
     let client = Arc::new(client);
     let serving = async {
         let server = Server { backend: Backend::Client(client.clone()), all_tools, _place: None };
@@ -79,22 +87,13 @@ pub async fn over_stdio(client: Client, all_tools: bool) -> Result<()> {
             .serve(rmcp::transport::stdio())
             .await
             .map_err(|cause| Code::InvalidRequest.error(format!("No MCP client spoke: {cause}.")))?;
-        let _ = running.waiting().await;
+        running.peer().peer_info().inspect(|peer| drop(client.serves.set(peer.client_info.name.clone())));
+        tokio::select! { _ = running.waiting() => {}, never = client.stay_listed() => never }
         Ok(())
     };
     let outcome = tokio::select! { outcome = serving => outcome, () = crate::base::process::terminated() => Ok(()) };
     client.leave().await;
     outcome
-}
-
-impl Drop for Server {
-    fn drop(&mut self) {
-        if let Backend::Gateway(gateway, agent) = &self.backend
-            && let Some(agent) = agent.get().filter(|_| !gateway.is_closing.load(std::sync::atomic::Ordering::Relaxed))
-        {
-            let_go_of(gateway, agent);
-        }
-    }
 }
 
 impl Server {
@@ -126,9 +125,13 @@ impl Server {
             }
         }
         let mut body = match &self.backend {
-            Backend::Client(client) => client.action_and_stay(action.name, &args).await,
+            Backend::Client(client) => {
+                context.client_info().inspect(|info| drop(client.serves.set(info.name.clone())));
+                client.action_and_stay(action.name, &args).await
+            }
             Backend::Gateway(gateway, session_agent) => {
-                run::run(gateway, &caller(context, session_agent)?, action, args).await
+                run::run(gateway, &caller(gateway, (&context.extensions, &context.peer), session_agent)?, action, args)
+                    .await
             }
         };
         let images: Vec<_> = reply::data_parts(&mut body).into_iter().filter_map(seeing::take_image).collect();
@@ -190,19 +193,25 @@ async fn report_progress(context: &RequestContext<RoleServer>, backend: &Backend
 }
 
 /// A session that names no agent is one of its own.
-fn caller(context: &RequestContext<RoleServer>, session_agent: &OnceLock<String>) -> Result<Caller> {
-    let request = context.extensions.get::<axum::http::request::Parts>();
+fn caller(
+    gateway: &Arc<Gateway>,
+    (extensions, peer): (&Extensions, &Peer<RoleServer>),
+    session_agent: &OnceLock<Presence>,
+) -> Result<Caller> {
+    let arrive =
+        || Presence::new(gateway, &new_agent_name(), peer.peer_info().as_ref().map(|peer| &*peer.client_info.name));
+    let request = extensions.get::<axum::http::request::Parts>();
     let (request, caller) = request
         .and_then(|request| Some((request, request.extensions.get::<Caller>()?)))
         .ok_or_else(|| Code::TokenRequired.error("The request has no caller."))?;
     let named = caller.named.clone().unwrap_or_else(|| match request.headers.contains_key("mcp-session-id") {
-        true => session_agent.get_or_init(new_agent_name).clone(),
+        true => session_agent.get_or_init(arrive).agent().into(),
         false => "default".into(),
     });
     Ok(Caller { named: Some(named), surface: "mcp", working_folder: None, any_path: false, transfer: None })
 }
 
-pub fn new_agent_name() -> String {
+fn new_agent_name() -> String {
     format!("mcp-{}", crate::base::secret::random_hex(3))
 }
 
@@ -212,6 +221,14 @@ impl ServerHandler for Server {
         config.server_info = Implementation::new("agent-browser-bridge", env!("CARGO_PKG_VERSION"));
         config.instructions = Some(INSTRUCTIONS.into());
         config
+    }
+
+    async fn on_initialized(&self, context: NotificationContext<RoleServer>) {
+        if let Backend::Gateway(gateway, session_agent) = &self.backend
+            && let Ok(caller) = caller(gateway, (&context.extensions, &context.peer), session_agent)
+        {
+            gateway.agents.note_call(caller.agent());
+        }
     }
 
     async fn list_tools(

@@ -1,5 +1,9 @@
 //! What only the person may do or see, from the terminal, the extension's popup or the dashboard.
 
 pub mod commands;
+pub mod feed;
+mod history;
 mod sites;
-pub mod views;
+mod state;
+mod steer;
+mod views;

@@ -1,103 +1,60 @@
-//! What the person is shown, in the terminal, the popup and the dashboard.
+//! What the person asks to see beside the state: pictures, requests, the history and the AI clients.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use cdp_recipes::{Code, Result};
 use serde_json::{Value, json};
 
-use crate::access::grant::Access;
+use crate::access::watch;
+use crate::base::json::plain;
 use crate::pipeline::validate::typed;
-use crate::state::agents::Caller;
-use crate::state::browsers::browser::Browser;
 use crate::state::gateway::Gateway;
-use crate::state::tabs::chosen::Chosen;
-use crate::state::tabs::registry::Current;
+use crate::surfaces::person::{history, state};
+use crate::surfaces::setup::clients::{self, AiClient};
 
-pub fn browser(browser: &Browser) -> Value {
-    let is_open =
-        |host: &String| ["http", "https"].iter().all(|scheme| browser.check(&format!("{scheme}://{host}/")).is_err());
-    json!({
-        "id": browser.id,
-        "name": browser.name,
-        "profile": browser.label(),
-        "link": browser.link.kind(),
-        "remote": browser.is_remote,
-        "grantedOrigins": browser.permissions().map(|given| given.origins.clone()),
-        "cookies": browser.check_cookies().is_ok(),
-        "asked": browser.asked.all().into_iter().filter(is_open).take(8).collect::<Vec<_>>(),
-    })
-}
+const MAX_REQUESTS_SHOWN: usize = 300;
 
-pub fn secrets(gateway: &Gateway) -> Value {
-    json!({ "secrets": gateway.vault.list() })
-}
-
-pub fn status(gateway: &Gateway) -> Value {
-    let mut waiting = json!(gateway.questions.list());
-    gateway.vault.known(None).mask_json(&mut waiting);
-    json!({
-        "running": true,
-        "version": env!("CARGO_PKG_VERSION"),
-        "port": gateway.port,
-        "pid": std::process::id(),
-        "home": gateway.home.folder().to_string_lossy(),
-        "devtools": format!("ws://127.0.0.1:{}/devtools?token=TOKEN", gateway.port),
-        "browsers": gateway.browsers.connected().iter().map(|each| browser(each)).collect::<Vec<_>>(),
-        "misfit": gateway.browsers.misfit(),
-        "grants": gateway.grants.rules(),
-        "stopped": gateway.switch.stopped(),
-        "waiting": waiting,
-    })
-}
-
-/// The status, with each agent's tabs and the latest actions.
-pub async fn state(gateway: &Gateway) -> Value {
-    let mut tabs = Vec::new();
-    for browser in gateway.browsers.connected() {
-        let listed = gateway.tabs.list(&browser).await.unwrap_or_default();
-        tabs.extend(listed.into_iter().map(|(tab, listing)| (Chosen::new(tab, browser.clone()), listing)));
-    }
-    let names = gateway.agents.recent().into_iter().chain(tabs.iter().filter_map(|(chosen, _)| chosen.tab.owner()));
-    let agent = |name: String| {
-        let current = gateway.tabs.current(&name);
-        let is_current = |chosen: &Chosen| current == Some(Current::Tab(chosen.tab.id));
-        let own = tabs.iter().filter(|(chosen, _)| is_current(chosen) || chosen.tab.owner().as_ref() == Some(&name));
-        let own = own.map(|(chosen, listing)| {
-            let (listing, granted) = chosen.shown(listing.clone());
-            json!({
-                "id": chosen.tab.id, "title": listing.title, "url": listing.url, "granted": granted, "current": is_current(chosen),
-                "profile": chosen.browser.label(), "lastCall": chosen.tab.last_visit(),
-            })
-        });
-        let told =
-            json!({ "name": name, "follows": current == Some(Current::Follow), "tabs": own.collect::<Vec<_>>() });
-        (name, told)
-    };
-    let mut state = status(gateway);
-    state["agents"] = names.chain(["default".into()]).map(agent).collect::<BTreeMap<_, _>>().into_values().collect();
-    gateway.vault.known(None).mask_json(&mut state["agents"]);
-    state["log"] = gateway.audit.latest().into();
-    state
-}
-
-/// A tab's picture, its requests, or those as HAR.
-pub async fn of_tab(gateway: &Arc<Gateway>, chosen: &Chosen, view: &str) -> Result<Value> {
-    let call = Access::new(gateway, &Caller::person()).raw_call(chosen).await?;
-    let look = async {
-        match view {
-            "thumbnail" => {
-                let _between_calls = chosen.tab.quiet().await;
-                Ok(json!(call.screenshot(typed(json!({ "format": "jpeg", "quality": 60, "maxSide": 400 }))?).await?))
-            }
-            "requests" => Ok(json!(call.network(typed(json!({ "limit": 200 }))?).await?)),
-            _ => {
-                let (archive, home) = (call.har(Default::default()).await?, gateway.home.clone());
-                let exported =
-                    tokio::task::spawn_blocking(move || crate::actions::traffic::export(&home, &archive, None));
-                Ok(json!(exported.await.map_err(|cause| Code::Internal.error(cause.to_string()))??))
-            }
+/// None where `name` is not that of a view.
+pub async fn view(gateway: &Arc<Gateway>, name: &str, fields: &Value) -> Result<Option<Value>> {
+    let (id, tab_id, this) = (plain(&fields["id"]), fields["tabId"].as_u64().unwrap_or_default(), gateway.clone());
+    Ok(Some(match name {
+        "status" | "state" => state::state_now(gateway).await,
+        // It waits for a browser that is on its way back.
+        "browsers" => gateway.browsers.fitting(None, None).await?.len().into(),
+        "picture" => json!({ "dataUrl": gateway.questions.get(&id)?.scene.and_then(|scene| scene.picture.clone()) }),
+        "thumbnail" => json!({ "dataUrl": watch::live_picture(gateway, tab_id).await? }),
+        "step-picture" => json!({ "dataUrl": blocking(move || this.pictures.data_url(&id)).await? }),
+        "clients" => json!(blocking(|| Ok(clients::all()?.iter().map(AiClient::look).collect::<Vec<_>>())).await?),
+        "history" => {
+            let query = typed(fields.clone())?;
+            gateway.audit.written().await;
+            blocking(move || history::history(&this, query)).await?
         }
-    };
-    call.bounded(look).await
+        "requests" => {
+            let (recording, sites) = watch::recording(gateway, tab_id).await?;
+            failures_first(json!(blocking(move || recording.requests(sites)).await?))
+        }
+        "har" => {
+            let (recording, sites) = watch::recording(gateway, tab_id).await?;
+            json!(blocking(move || crate::actions::traffic::export(&this.home, &recording.har(sites)?, None)).await?)
+        }
+        _ => return Ok(None),
+    }))
+}
+
+async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
+    tokio::task::spawn_blocking(work).await.map_err(|cause| Code::Internal.error(cause.to_string()))?
+}
+
+/// Where there are too many, the oldest of the others go first.
+fn failures_first(mut listed: Value) -> Value {
+    let has_failed = |row: &Value| row.get("error").is_some() || row["status"].as_u64() >= Some(400);
+    let all: Vec<Value> = serde_json::from_value(listed["requests"].take()).unwrap_or_default();
+    let count = all.len();
+    let (mut failed, mut others): (Vec<_>, Vec<_>) = all.into_iter().partition(has_failed);
+    failed.drain(..failed.len().saturating_sub(MAX_REQUESTS_SHOWN));
+    others.drain(..others.len().saturating_sub(MAX_REQUESTS_SHOWN - failed.len()));
+    (listed["omitted"], listed["failed"]) = ((count - failed.len() - others.len()).into(), failed.len().into());
+    listed["requests"] = [failed, others].concat().into();
+    listed
 }

@@ -31,6 +31,8 @@ pub struct Report {
     pub registered: bool,
     /// What the entry starts.
     pub command: Option<String>,
+    /// That program is not there.
+    pub broken: bool,
     /// In a dry run, whether it would be.
     pub changed: bool,
     pub backup: Option<PathBuf>,
@@ -139,12 +141,14 @@ impl AiClient {
 
     pub fn look(&self) -> Report {
         let entry = self.read().and_then(|text| self.entry(text.as_deref()));
+        let command = entry.as_ref().ok().and_then(|entry| entry["command"].as_str());
         Report {
             client: self.name,
             file: self.file.clone(),
             found: self.found,
             registered: entry.as_ref().is_ok_and(Value::is_object),
-            command: entry.as_ref().ok().and_then(|entry| entry["command"].as_str().map(Into::into)),
+            command: command.map(Into::into),
+            broken: command.is_some_and(|command| which::which(command).is_err()),
             changed: false,
             backup: None,
             problem: entry.err().map(|error| error.message),

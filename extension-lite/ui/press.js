@@ -1,0 +1,64 @@
+// One press has one effect, and it is the one that the person saw. A control takes no press just after it has come under the
+// pointer, taken another's place, or changed its meaning. Only Stop, which has `data-urgent`, is not held up by that.
+
+const UNSTEADY_MS = 600;
+const CONTROLS = 'button,select,summary';
+
+/** @type {WeakMap<Element, number>} Since when each has been where it is. */
+const arrivals = new WeakMap();
+let pointer = { x: -1, y: -1 };
+/** @type {{control?: Element, at: number}} */
+let lastPress = { at: -Infinity };
+
+function places() {
+  const controls = [...document.querySelectorAll(CONTROLS)].filter((control) => control.checkVisibility());
+  /** @param {Element} control */
+  const place = (control) => ({
+    box: control.getBoundingClientRect(),
+    meaning: control.ariaLabel ?? control.textContent,
+  });
+  return new Map(controls.map((control) => [control, place(control)]));
+}
+
+/** @param {DOMRect} one @param {{left: number, right: number, top: number, bottom: number}} other */
+const overlap = (one, other) =>
+  one.left <= other.right && other.left <= one.right && one.top <= other.bottom && other.top <= one.bottom;
+
+/** Every change to the page goes through this. @param {() => void} change */
+export function steadily(change) {
+  const before = places();
+  change();
+  const underPointer = { left: pointer.x, right: pointer.x, top: pointer.y, bottom: pointer.y };
+  for (const [control, { box, meaning }] of places()) {
+    const was = before.get(control);
+    const isSame = was?.meaning === meaning;
+    if (isSame && Math.hypot(was.box.x - box.x, was.box.y - box.y) < 4) continue;
+    const isOthers = [...before].some(([other, then]) => (other !== control || !isSame) && overlap(box, then.box));
+    if (!isOthers && !overlap(box, underPointer)) continue;
+    arrivals.set(control, performance.now());
+    if (!control.hasAttribute('data-urgent')) control.animate({ opacity: [0.45, 0.45, 1] }, UNSTEADY_MS);
+  }
+}
+
+/** By the time of the input, since a busy page hears of it late. @param {Element} control @param {MouseEvent} event */
+function isTooSoon(control, { detail: clicks, timeStamp }) {
+  const followsPress = timeStamp - lastPress.at < UNSTEADY_MS;
+  if (clicks > 1 || (followsPress && lastPress.control === control)) return true;
+  // A key goes to the focus, wherever that has moved.
+  if (!clicks || control.hasAttribute('data-urgent')) return false;
+  return timeStamp - (arrivals.get(control) ?? -Infinity) < UNSTEADY_MS;
+}
+
+/** A list opens when the button goes down, and all else acts on the click. @param {MouseEvent} event */
+function guard(event) {
+  const control = event.target instanceof Element ? event.target.closest(CONTROLS) : null;
+  if (!control || (event.type === 'mousedown') !== (control.localName === 'select')) return;
+  if (!isTooSoon(control, event)) return void (lastPress = { control, at: event.timeStamp });
+  event.preventDefault();
+  event.stopImmediatePropagation();
+}
+
+addEventListener('click', guard, true);
+addEventListener('mousedown', guard, true);
+addEventListener('pointermove', ({ clientX: x, clientY: y }) => (pointer = { x, y }), true);
+addEventListener('keydown', (event) => event.repeat && event.key === 'Enter' && event.preventDefault(), true);

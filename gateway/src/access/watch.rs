@@ -1,0 +1,54 @@
+//! What the person may see of an agent's tab: its picture, and its recorded requests.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use cdp_recipes::{Call, Code, Recording, Result, Sites};
+use serde_json::json;
+use tokio::time::timeout;
+
+use crate::access::choose::tab_by_id;
+use crate::access::grant::Access;
+use crate::access::sites::TabSites;
+use crate::state::agents::Caller;
+use crate::state::gateway::Gateway;
+use crate::state::tabs::chosen::Chosen;
+
+/// A page that is busy draws no picture, and must not hold up those of the other tabs.
+const PICTURE_WAIT: Duration = Duration::from_secs(2);
+
+/// At its own size, which the browser encodes itself.
+async fn picture(call: Result<Call>) -> Result<String> {
+    let (call, shot) = (call?, json!({ "format": "jpeg", "quality": 60 }));
+    let shot = serde_json::from_value(shot).expect("the request is fixed");
+    let taken = timeout(PICTURE_WAIT, call.bounded(Box::pin(call.screenshot(shot)))).await;
+    Ok(taken.map_err(|_| Code::TabUnresponsive.error("The page is busy."))??.data_url)
+}
+
+/// It is taken beside any call that runs there. Only a tab that an agent holds is attached for it.
+pub async fn live_picture(gateway: &Arc<Gateway>, id: u64) -> Result<String> {
+    gateway.switch.check()?;
+    let chosen = tab_by_id(gateway, id).await?;
+    let is_in_use =
+        chosen.tab.owner().is_some() || gateway.calls.running().iter().any(|call| call.tab_id() == Some(id));
+    if !is_in_use {
+        return Err(Code::NotFound.error("No agent holds that tab."));
+    }
+    picture(Access::new(gateway, &Caller::person()).raw_call(&chosen).await).await
+}
+
+/// Keeps a picture of the tab for the history, and gives its name.
+pub async fn keep_picture(gateway: &Arc<Gateway>, chosen: &Chosen) -> Option<String> {
+    let page = chosen.tab.page()?;
+    let taken = picture(Ok(Access::new(gateway, &Caller::person()).unguarded_call(&page))).await.ok()?;
+    let pictures = gateway.pictures.clone();
+    tokio::task::spawn_blocking(move || pictures.keep(&taken)).await.ok()?
+}
+
+/// With the grants by which to read it. It needs no debugger, so it works while the agents are stopped.
+pub async fn recording(gateway: &Arc<Gateway>, id: u64) -> Result<(Recording, Arc<dyn Sites>)> {
+    let none = || Code::RequestNotFound.error("No request of that tab is kept.");
+    let (recording, browser) = gateway.tabs.recording(id).ok_or_else(none)?;
+    let browser = gateway.browsers.fitting(Some(&browser), None).await?.remove(0);
+    Ok((recording, Arc::new(TabSites::of(gateway, &Chosen::new(Arc::default(), browser)))))
+}
