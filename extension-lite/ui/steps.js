@@ -14,10 +14,12 @@ export const sayDuration = (ms) =>
 /** @param {number} bytes */
 export const sayBytes = (bytes) => `${(bytes / 1e6).toFixed(1)} MB`;
 
-/** In English an action has two forms, as in `open a page|Opened a page`. @param {string} action */
+/** @param {string} action */
 function verbs(action) {
-  const [now, done = now] = (hasWords(`do.${action}`) ? say(`do.${action}`) : say('do.other', action)).split('|');
-  return { now, done };
+  const [plain, now = plain, done = plain] = (
+    hasWords(`do.${action}`) ? say(`do.${action}`) : say('do.other', action)
+  ).split('|');
+  return { plain, now, done };
 }
 
 /** @param {Call} call */
@@ -60,9 +62,9 @@ export function sayStep(step) {
     return ok ? ofPerson(step) : say('youFailed', ofPerson(step), sayError(error));
   const place = site && !site.includes('about:') ? say('onSite', site) : '';
   if (count) return say(failed ? 'chatterFailed' : 'chatter', count, place, failed);
-  const { now, done } = verbs(action);
+  const { plain, done } = verbs(action);
   const more = method ? ` (${method})` : '';
-  return ok ? say('stepDone', done + more, place) : say('stepFailed', now + more, place, sayError(error));
+  return ok ? say('stepDone', done + more, place) : say('stepFailed', plain + more, place, sayError(error));
 }
 
 /** @param {Step} step @param {import('./types.js').Content} [more] */

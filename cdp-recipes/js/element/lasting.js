@@ -38,33 +38,34 @@ export function lastingTargets({ handle, byText }) {
 
 /** Selectors that the page's authors chose, and that so outlast its layout. @param {Element} el */
 function statedSelectors(el) {
-  const isStated = (/** @type {string} */ name) => /^\D+$/.test(el.getAttribute(name) ?? '');
-  const stated = ['data-testid', 'data-test', 'data-cy', 'name'].filter(isStated);
+  const isStated = (/** @type {string} */ name) => /^[^\d?#\\\n]{2,200}$/.test(el.getAttribute(name) ?? '');
+  const stated = ['data-testid', 'data-test', 'data-cy', 'name', 'href'].filter(isStated);
   const selectors = stated.map(
-    (name) => `${CSS.escape(el.localName)}[${name}="${CSS.escape(el.getAttribute(name) ?? '')}"]`,
+    (name) => `${CSS.escape(el.localName)}[${name}=${JSON.stringify(el.getAttribute(name))}]`,
   );
   return [...(LASTING_ID.test(el.id) ? [`#${el.id}`] : []), ...selectors].map((selector) => ({ selector }));
 }
 
-/** The best way to name an element, chosen without a round trip, since a person's press does not wait. One that fits no other
- * element is best. Words with digits often hold a count or a date, so they give way to a selector.
+/** The best way to name an element, chosen without a round trip, since a person's press does not wait. It is the one that
+ * fits the fewest others. Words with digits often hold a count or a date, so they give way to a selector.
  * @param {Element} el @param {boolean} field @param {string[]} secrets No name may hold one of these. @returns {object} */
 export function robustTarget(el, field, secrets) {
   const role = roleOf(el);
-  const [name, text] = [nameOf(el, role), field ? '' : tidy(el.textContent)];
+  const [name, text] = [nameOf(el, role), field ? '' : tidy(el instanceof HTMLElement ? el.innerText : el.textContent)];
   /** @param {string} words */
   const isFit = (words) => words && words.length <= MAX_WORDS && !secrets.some((each) => each && words.includes(each));
   const byWords = [...(role && isFit(name) ? [{ role, name }] : []), ...(isFit(text) ? [{ text }] : [])];
   const stated = statedSelectors(el);
-  /** @type {object | undefined} */
-  let byIndex;
+  let [byIndex, fewest] = [/** @type {object | undefined} */ (undefined), Infinity];
   for (const target of /\d/.test(name || text) ? [...stated, ...byWords] : [...byWords, ...stated]) {
     const hits = search({ ...target, field }).filter((hit) => hit.el === el || isPresented(hit.el));
     const index = hits.findIndex((hit) => hit.el === el);
-    if (index === 0 && hits[1]?.rank !== hits[0].rank) return target;
-    if (index >= 0) byIndex ??= { ...target, index };
+    const likes = index < 0 ? Infinity : hits.filter(({ rank }) => rank <= hits[index].rank).length;
+    if (likes === 1) return target;
+    if (likes < fewest) [byIndex, fewest] = [{ ...target, index }, likes];
   }
-  return byIndex ?? { selector: selectorOf(el) };
+  const isOnlyField = field && role && search({ role }).filter((hit) => isPresented(hit.el)).length === 1;
+  return byIndex ?? (isOnlyField ? { role } : null) ?? { selector: selectorOf(el) };
 }
 
 /** @param {{one: import('./locate.js').Handle, other: import('./locate.js').Handle}} handles */

@@ -53,13 +53,17 @@ async function readIcon(href) {
   drawSoon();
 }
 
+/** The browser looks at the icons when one is added or changed, and not when one is taken away. */
+function restoreIcon() {
+  if (!hiddenIcons.size && markIcon?.isConnected) markIcon.href = '/favicon.ico';
+  markIcon?.remove();
+  for (const [link, rel] of hiddenIcons) link.rel = rel;
+  hiddenIcons.clear();
+}
+
 /** @param {string | undefined} color */
 function drawIcon(color) {
-  if (!color) {
-    for (const [link, rel] of hiddenIcons) link.rel = rel;
-    hiddenIcons.clear();
-    return markIcon?.remove();
-  }
+  if (!color) return restoreIcon();
   for (const link of document.head.querySelectorAll('link')) {
     if (link === markIcon || !link.relList.contains('icon')) continue;
     hiddenIcons.set(link, link.rel);

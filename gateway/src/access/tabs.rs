@@ -6,11 +6,12 @@ use std::time::Duration;
 
 use cdp_recipes::{Code, Result};
 use futures::future::join_all;
-use tokio::time::{Instant, sleep};
+use tokio::time::{Instant, sleep, timeout};
 
 use crate::access::grant::Access;
 use crate::access::marks::regroup;
 use crate::base::cleanup::Cleanup;
+use crate::state::agents::Caller;
 use crate::state::browsers::browser::Browser;
 use crate::state::gateway::Gateway;
 use crate::state::tabs::chosen::Chosen;
@@ -20,6 +21,8 @@ pub(super) const LIST_WAIT: Duration = Duration::from_secs(2);
 pub(super) const LIST_POLL: Duration = Duration::from_millis(10);
 /// A tab that is closing has left the list by then.
 const CLOSING_WAIT: Duration = Duration::from_millis(400);
+/// A tab that hangs must still close quickly.
+const UNMARK_WAIT: Duration = Duration::from_millis(150);
 
 /// Each wait for tabs to go lists them all, so many are closed together.
 const CLOSED_TOGETHER: usize = 25;
@@ -130,7 +133,7 @@ pub fn close_left_over(gateway: &Arc<Gateway>) {
 }
 
 /// One that stays open does not keep the others from closing.
-async fn close_tabs(gateway: &Gateway, tabs: &[Chosen]) -> Result<()> {
+async fn close_tabs(gateway: &Arc<Gateway>, tabs: &[Chosen]) -> Result<()> {
     let mut outcome = Ok(());
     let of_each_browser: Vec<_> = tabs.chunk_by(|one, other| Arc::ptr_eq(&one.browser, &other.browser)).collect();
     for own in of_each_browser {
@@ -142,8 +145,8 @@ async fn close_tabs(gateway: &Gateway, tabs: &[Chosen]) -> Result<()> {
 }
 
 /// The tabs are of one browser. Only its list shows that they are gone: it may never answer a request to close.
-async fn close_together(gateway: &Gateway, tabs: &[Chosen]) -> Result<()> {
-    join_all(tabs.iter().map(prepare_to_close)).await;
+async fn close_together(gateway: &Arc<Gateway>, tabs: &[Chosen]) -> Result<()> {
+    join_all(tabs.iter().map(|chosen| prepare_to_close(gateway, chosen))).await;
     let closing = async {
         join_all(tabs.iter().map(ask_to_close)).await.into_iter().collect::<Result<()>>()?;
         std::future::pending().await
@@ -167,7 +170,12 @@ async fn close_together(gateway: &Gateway, tabs: &[Chosen]) -> Result<()> {
     tokio::select! { biased; refused = closing => refused, gone = gone => gone }
 }
 
-async fn prepare_to_close(chosen: &Chosen) {
+async fn prepare_to_close(gateway: &Arc<Gateway>, chosen: &Chosen) {
+    // The browser's history would keep the mark.
+    if let Some(page) = chosen.tab.page().filter(|_| chosen.tab.mark().is_some()) {
+        let call = Access::new(gateway, &Caller::person()).unguarded_call(&page);
+        let _ = timeout(UNMARK_WAIT, call.mark(None)).await;
+    }
     chosen.tab.detach().await;
     // The browser would keep a group that ends with its last tab, as a saved one.
     let indicators = std::mem::take(&mut *chosen.tab.indicators.lock().unwrap());

@@ -3,14 +3,24 @@
 // Each is reported at once, since the page may leave. A step has an `id`. One that comes again with the same id takes
 // the place of that step and of all after it: so keys become one `fill`, and opening a list and picking becomes one `select`.
 
-import { clip, closestOf, elementAt, focusedElement, isWithin, referenced, styleOf, tidy } from '../../base/dom.js';
+import {
+  clip,
+  closestOf,
+  elementAt,
+  focusedElement,
+  isWithin,
+  parentOf,
+  referenced,
+  styleOf,
+  tidy,
+} from '../../base/dom.js';
 import { report } from '../../base/driver.js';
 import { nameOf } from '../../base/names.js';
 import { checkedOf, controlAround, roleOf } from '../../base/roles.js';
 import { isSecret } from '../../base/secrets.js';
 import { modelText } from '../../element/editors.js';
 import { robustTarget } from '../../element/lasting.js';
-import { isFileInput } from '../../element/locate.js';
+import { isFileInput, search } from '../../element/locate.js';
 import { showBanner } from '../../page/banner.js';
 import { EPOCH } from '../../page/identity.js';
 import { noteMessages, reportStandingMessages, watchMessages } from '../../page/messages.js';
@@ -22,6 +32,8 @@ const TYPED_KINDS = /^(line|lines|editor|proxy|direct|segments)$/;
 /** They edit, scroll or move the focus, and the next step does that by itself. */
 const PASSING_KEYS = /^(Tab|Shift|Control|Alt|AltGraph|Meta|CapsLock|Dead|Process|Unidentified|Page(Up|Down)|F\d+)$/;
 const EDITING_KEYS = /^([acvxyz]|Backspace|Delete|Home|End|Arrow.*)$/i;
+/** An editor has added its line by then. */
+const NEW_LINE_MS = 50;
 const DRAG_PIXELS = 8;
 const DOUBLE_CLICK_MS = 400;
 /** A press on plain content is a step only if the page answers it within this. */
@@ -49,11 +61,26 @@ const typedSecrets = new Map();
 const reportObserved = (event) => report({ observed: event });
 const newStepId = () => `${EPOCH}.${++stepCount}`;
 
+/** The words of a label that leads to a widget which has no name, or is named by its own value. @param {Element} field */
+function labelBeside(field) {
+  const name = nameOf(field, roleOf(field));
+  if (name && name !== tidy(field.textContent)) return '';
+  const text = tidy(
+    closestOf(parentOf(field), (each) => !!each.querySelector('label'))?.querySelector('label')?.textContent,
+  );
+  const [hit] = text ? search({ text, field: true }) : [];
+  return hit && fieldFor(hit.el) === field ? text : '';
+}
+
 /** @param {Element} el @param {boolean} [isField] */
-const targetOf = (el, isField = false) => robustTarget(el, isField, [...typedSecrets.values()]);
+function targetOf(el, isField = false) {
+  const text = isField && labelBeside(el);
+  return text ? { text } : robustTarget(el, isField, [...typedSecrets.values()]);
+}
 
 /** @param {Element} field */
-const labelOfField = (field) => clip(nameOf(field, roleOf(field)) || field.getAttribute('name') || '', 80);
+const labelOfField = (field) =>
+  clip(labelBeside(field) || nameOf(field, roleOf(field)) || field.getAttribute('name') || '', 80);
 
 /** @param {Step} step */
 function reportStep(step) {
@@ -108,7 +135,7 @@ function pickOption(option) {
 }
 
 /** What a press is meant for. Null where the field's own `input` event will tell. @param {Element} hit */
-function pressedElement(hit) {
+function meantByPress(hit) {
   const control = controlAround(hit);
   const native = hit.closest('select,input,textarea') ?? (control ? null : hit.closest('label')?.control);
   const field = native ?? fieldFor(control ?? hit);
@@ -121,7 +148,7 @@ function pressedElement(hit) {
 /** The element is named now, since the page may take it away before the button is up. @param {PointerEvent} event */
 function onObservedPress(event) {
   const hit = elementAt(event.clientX, event.clientY);
-  const el = hit && event.button !== 1 ? pressedElement(hit) : null;
+  const el = hit && event.button !== 1 ? meantByPress(hit) : null;
   heldPress = undefined;
   if (!el) return void (hit?.matches('[type=search],[role=searchbox]') || (endTyping(), (openList = undefined)));
   if (roleOf(el) === 'option' && pickOption(el)) return;
@@ -154,6 +181,7 @@ function onObservedRelease({ clientX: x, clientY: y, timeStamp }) {
     if (under && !getSelection()?.toString())
       takeStep({ id: step.id, action: 'drag', target: { from: step.target, to: targetOf(under) } });
   } else if (before?.el === el && before.step && timeStamp - before.event.timeStamp < DOUBLE_CLICK_MS) {
+    press.isAnswered = true;
     takeStep({ ...before.step, clickCount: 2 });
   } else if (!press.isPlain || press.isAnswered) {
     clickOrOpen(el, step);
@@ -185,47 +213,62 @@ function onObservedChange(records) {
 
 /** In a field of several lines, Enter is a step only if it adds no line, as in a chat. @param {Step} step */
 function sendUnlessNewLine(step) {
-  const entered = typing;
+  const [entered, before] = [typing, typing?.value];
   setTimeout(() => {
     if (!entered || typing !== entered) return;
     const now = entered.field.isConnected ? typedText(entered.field) : '';
-    if (now.trim() && now !== entered.value) return;
+    if (now.trim() && now !== before) return;
     typing = undefined;
     takeStep(step);
-  }, 50);
+  }, NEW_LINE_MS);
+}
+
+/** @param {KeyboardEvent} event @param {Element | null} el @returns {Step} */
+function keyStep({ key, ctrlKey, metaKey, altKey, shiftKey }, el) {
+  const held = [(ctrlKey || metaKey) && 'ControlOrMeta', altKey && 'Alt', shiftKey && key.length > 1 && 'Shift'];
+  const chord = [...held.filter(Boolean), key === ' ' ? 'Space' : key].join('+');
+  return { id: newStepId(), action: 'key', key: chord, target: el && kindOf(el) ? targetOf(el, true) : {} };
+}
+
+/** Any key but these two counts only if the page takes it. Else it is the browser's, or a password's that was typed astray.
+ * @param {KeyboardEvent} event @param {Element | null} el */
+function pressKey(event, el) {
+  const step = keyStep(event, el);
+  if (event.key === 'Enter' || event.key === 'Escape') takeStep(step);
+  else setTimeout(() => event.defaultPrevented && takeStep(step));
+}
+
+/** @param {KeyboardEvent} event @param {Element} field */
+function onKeyInField(event, field) {
+  const { key, ctrlKey, metaKey, altKey, shiftKey } = event;
+  const isChord = (ctrlKey || metaKey) && !altKey;
+  beginTyping(field);
+  if (key !== 'Enter' || isChord) {
+    if (key === 'Escape' || (isChord && !EDITING_KEYS.test(key))) pressKey(event, field);
+    return;
+  }
+  readTyping();
+  if (kindOf(field) !== 'line') sendUnlessNewLine(keyStep(event, field));
+  else if (lastStep && lastStep.id === typing?.step.id && !shiftKey && !altKey) takeStep({ ...lastStep, submit: true });
+  else pressKey(event, field);
 }
 
 /** @param {KeyboardEvent} event */
 function onObservedKey(event) {
-  const { key, ctrlKey, metaKey, altKey, shiftKey } = event;
-  if (event.isComposing || PASSING_KEYS.test(key)) return void (key === 'Tab' && (openList = undefined));
-  const el = focusedElement();
-  const [kind, isChord] = [el ? kindOf(el) : '', (ctrlKey || metaKey) && !altKey];
+  const [{ key }, el] = [event, focusedElement()];
+  if (key === 'Tab') openList = undefined;
+  if (event.isComposing || PASSING_KEYS.test(key)) return;
+  const kind = el ? kindOf(el) : '';
   const [option] = el && roleOf(el) === 'option' ? [el] : el ? referenced(el, 'aria-activedescendant') : [];
   if (key === 'Enter' && option && roleOf(option) === 'option' && pickOption(option)) return;
   if (kind === 'terminal') return reportObserved({ kind: 'leftOut', what: 'terminal' });
-  const held = [(ctrlKey || metaKey) && 'ControlOrMeta', altKey && 'Alt', shiftKey && key.length > 1 && 'Shift'];
-  const chord = [...held.filter(Boolean), key === ' ' ? 'Space' : key].join('+');
-  const keyStep = () => ({ id: newStepId(), action: 'key', key: chord, target: el && kind ? targetOf(el, true) : {} });
-  if (el && TYPED_KINDS.test(kind)) {
-    beginTyping(el);
-    const isCommand = key === 'Escape' || (isChord && !EDITING_KEYS.test(key));
-    if (key === 'Enter' || isCommand) readTyping();
-    if (chord === 'Enter' && kind === 'line' && lastStep?.id === typing?.step.id && lastStep) {
-      typing = undefined;
-      takeStep({ ...lastStep, submit: true });
-    } else if (isCommand || (key === 'Enter' && kind === 'line')) takeStep(keyStep());
-    else if (key === 'Enter') sendUnlessNewLine(keyStep());
-  } else if (el?.matches('select,input:not([type=submit],[type=button],[type=image])') && key !== 'Enter') {
-    // Its `input` event tells.
-  } else if (el && /^(Enter|Space)$/.test(chord) && controlAround(el) === el && !el.matches('select,[type=checkbox]')) {
+  if (el && TYPED_KINDS.test(kind)) return onKeyInField(event, el);
+  // The `input` event of a native list, box or chooser tells.
+  const isNative = el?.matches('select,input:is([type=checkbox],[type=radio],[type=file])');
+  if (isNative || (openList && key.startsWith('Arrow'))) return;
+  if (el && (key === 'Enter' || key === ' ') && controlAround(el) === el) {
     clickOrOpen(el, { id: newStepId(), action: 'click', target: targetOf(el) });
-  } else if (!openList || !key.startsWith('Arrow')) {
-    // Outside a field a letter is a shortcut only if the page takes it. Else it may be a password's, typed astray.
-    const step = keyStep();
-    if (key.length > 1 && !key.startsWith('Arrow')) takeStep(step);
-    else setTimeout(() => event.defaultPrevented && takeStep(step));
-  }
+  } else pressKey(event, el);
 }
 
 /** @param {Event} event */

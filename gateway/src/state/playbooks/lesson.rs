@@ -13,6 +13,8 @@ use crate::state::playbooks::recorder::{param_name, secrets_named_in, with_place
 use crate::state::playbooks::template::{each_string, escape, placeholder};
 
 const MAX_GAPS: usize = 20;
+/// The person waited until each element was there, and that is no step.
+const ELEMENT_WAIT_MS: u64 = 15_000;
 
 #[derive(Deserialize)]
 #[serde(tag = "kind", rename_all = "camelCase", rename_all_fields = "camelCase")]
@@ -214,7 +216,8 @@ impl Params {
         let presses = ["click", "key", "drag"].contains(&&*step.action) || step.rest.contains_key("submit");
         merge(&mut whole, json!({ "value": value, "files": files }));
         merge(&mut whole, step.rest.clone().into());
-        merge(&mut whole, json!({ "force": presses.then_some(true) }));
+        let has_element = ["role", "text", "selector"].iter().any(|key| whole.get(key).is_some());
+        merge(&mut whole, json!({ "force": presses.then_some(true), "waitMs": has_element.then_some(ELEMENT_WAIT_MS) }));
         whole.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| !value.is_null()));
         whole
     }

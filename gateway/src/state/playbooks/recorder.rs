@@ -13,6 +13,7 @@ use crate::state::playbooks::format::{MAX_BYTES, MAX_STEPS, Param, Playbook};
 use crate::state::playbooks::template::{self, each_string, escape, placeholder};
 
 const MAX_RECORDINGS: usize = 32;
+const MAX_PARAM_NAME: usize = 24;
 /// Beside those that need no tab. The steps of `batch`, `script` and `run` are recorded one by one.
 const LEFT_OUT: &[&str] =
     &["batch", "script", "run", "use", "claim", "release", "mark", "unmark", "highlight", "replay"];
@@ -233,8 +234,10 @@ pub(super) fn secrets_named_in(step: &mut Value) -> Vec<(String, String)> {
 /// From a field's label. One that is taken gets a number.
 pub(super) fn param_name(label: &str, unnamed: &str, is_taken: impl Fn(&str) -> bool) -> String {
     let words = label.split(|ch: char| !ch.is_alphanumeric()).filter(|word| !word.is_empty());
-    let name: String = words.collect::<Vec<_>>().join("_").to_lowercase().chars().take(20).collect();
-    let name = Some(name.trim_end_matches('_')).filter(|name| template::is_name(name)).unwrap_or(unnamed);
+    let whole = words.collect::<Vec<_>>().join("_").to_lowercase();
+    let start: String = whole.chars().take(MAX_PARAM_NAME).collect();
+    let name = start.rsplit_once('_').filter(|_| start != whole).map_or(&*start, |(words, _)| words);
+    let name = if template::is_name(name) { name } else { unnamed };
     [name.into()]
         .into_iter()
         .chain((2..).map(|nth| format!("{name}{nth}")))
