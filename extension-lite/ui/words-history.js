@@ -241,5 +241,6 @@ export const HISTORY_WORDS = {
   picturesKept: ['Pictures kept: $1 ($2)', '已保留 $1 张截图（$2）'],
   erasePictures: ['Erase the pictures', '删除截图'],
   askErase: ['Erase every picture that was kept?', '要删除所有已保留的截图吗？'],
+  yesErase: ['Yes, erase them', '确定删除'],
   stepPicture: ['Picture of this step', '此步骤的截图'],
 };

@@ -122,7 +122,7 @@ function runCard({ agent, name, began, ended, failed, sites, recorded, steps }, 
 
 /** @param {State} state @param {History} history */
 function pictureSettings({ pictures: checked }, { pictures, pictureBytes }) {
-  const erase = async () => (await confirm(say('askErase'), say('erasePictures'))) && order('erase-pictures');
+  const erase = async () => (await confirm(say('askErase'), say('yesErase'))) && order('erase-pictures');
   /** The tick follows the state, and not the press. @param {Event} event */
   const onclick = (event) => (event.preventDefault(), order('pictures', { yes: !checked }));
   return h(

@@ -51,14 +51,10 @@ async fn sites(rig: &Rig) {
     let shown = async |words| {
         rig.page("popup.html", "document.body.innerText").await.as_str().is_some_and(|shown| shown.contains(words))
     };
-    for words in ["Connected", "denied.localhost", "Revoke this site (127.0.0.1)"] {
+    for words in ["tester asked for denied.localhost", "Agents may use this site (127.0.0.1)"] {
         eventually(words, async || shown(words).await.then_some(())).await;
     }
-    rig.page(
-        "popup.html",
-        "[...granted.children].find((row) => row.innerText.includes('localhost')).lastChild.click()",
-    )
-    .await;
+    rig.press("popup.html", "Revoke localhost").await;
     eventually("the site is revoked", async || {
         (rig.abb.call_as("tester", "read", json!({})).await.1["error"] == "permission_denied").then_some(())
     })

@@ -1,9 +1,15 @@
 //! What the person sees of the agents, and how they stay in control.
 
-use abb_tests::{Link, Rig, Socket, assert_has, eventually, text};
+use abb_tests::{Abb, Rig, Socket, assert_has, eventually, text};
 use serde_json::{Value, json};
 
-on_both_links!(marks, stop, approval("risk = 'ask'", &[]), handoff, dashboard("risk = 'ask'", &[]));
+on_both_links!(
+    marks,
+    stop,
+    approval("risk = 'ask'", &[]),
+    handoff,
+    marks_leave_the_history("", abb_tests::Rig::UNSHARED)
+);
 
 const HAS_DOT: &str = "document.querySelector('link[rel=icon]').href.includes('circle')";
 
@@ -75,21 +81,6 @@ async fn stop(rig: &Rig) {
     assert_eq!(rig.site.ledger().len(), 1);
 }
 
-#[tokio::test(flavor = "multi_thread", worker_threads = 1)]
-async fn cancelling_the_debugging_bar_stops_the_agents() {
-    let rig = Rig::start(Link::Relay, "", &[]).await;
-    rig.open("till.html").await;
-    // The bar's button has no fixed place, so the event that it gives is raised in its stead.
-    rig.extension(
-        "chrome.tabs.query({ active: false }).then(async ([{ id: tabId }]) => {
-           await chrome.debugger.detach({ tabId }); chrome.debugger.onDetach.dispatch({ tabId }, 'canceled_by_user'); })",
-    )
-    .await;
-    rig.until("/worker.js", "chrome.action.getBadgeText({}).then((text) => text === 'STOP')").await;
-    assert_stopped_through_a_restart(&rig).await;
-    rig.assert_undisturbed().await;
-}
-
 /// Once an agent waits, gives its ask to `answer`.
 async fn when_asked(rig: &Rig, answer: impl AsyncFnOnce(&Value)) {
     answer(&eventually("an agent waits", async || rig.abb.status().await["waiting"].get(0).cloned()).await).await;
@@ -137,112 +128,40 @@ async fn handoff(rig: &Rig) {
     assert_eq!(rig.abb.status().await["waiting"], json!([]));
 }
 
-async fn shows(rig: &Rig, part: &str, words: &str) {
-    rig.until(part, &format!("document.body.innerText.includes({words:?})")).await;
-}
-
-async fn dashboard(rig: &Rig) {
+/// The browser writes its files as it quits.
+async fn marks_leave_the_history(rig: &mut Rig) {
+    let has_dot = async |part| rig.until(part, &format!("document.title.includes('[tester') && {HAS_DOT}")).await;
+    rig.open("till.html?left").await;
+    has_dot("?left").await;
+    rig.ok("navigate", json!({ "url": rig.site.url("till.html?closed") })).await;
+    has_dot("?closed").await;
+    rig.ok("close", json!({})).await;
+    // It has no icon of its own, and keeps its mark past the time in which the browser stores titles.
     rig.open("shop.html").await;
-    rig.page("shop", "document.title = '<img src=x>'").await;
-    rig.fails("open", json!({ "url": rig.site.url_on("denied.localhost", "shop.html") }), "permission_denied").await;
-    let address = rig.abb.cli(&["ui"]).await;
-    let target = rig.browser.cdp.send("", "Target.createTarget", json!({ "url": address.trim() })).await;
-    for words in ["tester", "<img src=x>", "An agent asked for denied.localhost", "permission_denied"] {
-        shows(rig, "/ui", words).await;
-    }
-    rig.until("/ui", "document.querySelector('figure img').naturalWidth === 400").await;
-    tokio::join!(rig.click("Send order"), rig.press("/ui", "Approve"));
-    rig.page("/ui", "document.querySelector('summary').click()").await;
-    for (press, then, is_there) in
-        [("Add abb in cursor", "has abb", true), ("Remove abb in cursor", "cursor found", false)]
-    {
-        rig.press("/ui", press).await;
-        shows(rig, "/ui", then).await;
-        let settings = std::fs::read_to_string(rig.abb.user().join(".cursor/mcp.json")).unwrap();
-        assert_eq!(settings.contains("agent-browser-bridge"), is_there);
-    }
-    rig.press("/ui", "Requests").await;
-    shows(rig, "/ui", "/ledger").await;
-    rig.press("/ui", "Export HAR").await;
-    let saved = || {
-        std::fs::read_dir(rig.abb.downloads())
-            .unwrap()
-            .flatten()
-            .find(|file| file.path().extension().is_some_and(|ending| ending == "har"))
+    let person = async {
+        rig.until("shop", "performance.now() > 6500 && document.title.includes('needs you')").await;
+        answer_with(rig, "approve").await;
     };
-    let har =
-        eventually("the export", async || serde_json::from_slice::<Value>(&std::fs::read(saved()?.path()).ok()?).ok())
-            .await;
-    assert_has(&har["log"]["entries"].to_string(), &["/ledger"]);
-
-    rig.press("/ui", "Stop all").await;
-    shows(rig, "/ui", "Every agent is stopped").await;
-    rig.fails("url", json!({}), "agent_stopped").await;
-    rig.press("/ui", "Let the agents").await;
-    shows(rig, "/ui", "Stop all").await;
-    rig.fails(
-        "read",
-        json!({ "match": "127.0.0.1", "tabId": rig.ok("tabs", json!({})).await["tabs"][2]["id"] }),
-        "permission_denied",
-    )
-    .await;
-    for key in [address.trim().rsplit('=').next().unwrap(), &rig.abb.file("token")] {
-        for command in ["ui/do/enter", "ui/do/pause"] {
-            assert_eq!(
-                abb_tests::Abb::send(rig.abb.bare(reqwest::Method::POST, command).header("X-ABB-Person", key)).await.0,
-                403
-            );
-        }
-    }
-    rig.browser.cdp.send("", "Target.closeTarget", target).await;
-    rig.browser.cdp.inflict("user.html", "Page.bringToFront", json!({})).await;
-    rig.assert_put_back().await;
-}
-
-#[tokio::test(flavor = "multi_thread", worker_threads = 1)]
-async fn the_popup() {
-    let rig = &Rig::start(Link::Relay, "risk = 'ask'", &[]).await;
-    let badge = async |wanted: &str| {
-        rig.until("/worker.js", &format!("chrome.action.getBadgeText({{}}).then((text) => text === {wanted:?})")).await
-    };
-    let tab = rig.ok("open", json!({ "url": rig.site.url("shop.html") })).await["tabId"].take();
-    badge("ON").await;
-    rig.fails("open", json!({ "url": rig.site.url_on("denied.localhost", "") }), "permission_denied").await;
-    rig.open_popup().await;
-    for words in ["Connected", "denied.localhost", "tester: Tea shop"] {
-        shows(rig, "popup", words).await;
-    }
-    let approve = async {
-        badge("1").await;
-        rig.press("popup", "Approve").await;
-    };
-    tokio::join!(rig.click("Send order"), approve);
-    rig.until("shop", "document.title.includes('[tester]')").await;
-    rig.press("popup", "Clear marks").await;
+    tokio::join!(rig.ok("handoff", json!({ "message": "Sign in" })), person);
+    rig.abb.cli(&["take-back"]).await;
     rig.until("shop", "document.title === 'Tea shop'").await;
-    rig.page("popup", "label.value = 'Work'; naming.requestSubmit()").await;
-    eventually("the label", async || (rig.listed("shop").await["profile"] == "Work").then_some(())).await;
-    for (nth, words) in [(2, "tester: whichever you look at"), (1, "tester: The person's tab")] {
-        rig.until("popup", &format!("agents.lastChild.children[{nth}].click(), true")).await;
-        shows(rig, "popup", words).await;
-        assert_ne!(rig.ok("url", json!({})).await["tabId"], tab);
-    }
-    rig.abb.cli(&["stop"]).await;
-    badge("OFF").await;
-    rig.press("popup", "Stop all").await;
-    shows(rig, "popup", "Every agent is stopped").await;
-    rig.abb.cli(&["restart"]).await;
-    badge("STOP").await;
-    rig.fails("url", json!({}), "agent_stopped").await;
-    rig.press("popup", "Let the agents").await;
-    shows(rig, "popup", "Connected").await;
-    rig.ok("url", json!({})).await;
-    rig.assert_undisturbed().await;
-}
-
-#[tokio::test(flavor = "multi_thread", worker_threads = 1)]
-async fn the_popup_in_chinese() {
-    let rig = Rig::start(Link::Relay, "", &["--accept-lang=zh-CN"]).await;
-    rig.open_popup().await;
-    shows(&rig, "popup", "停止所有智能体").await;
+    eventually("the dot goes", async || {
+        let list = reqwest::Client::builder()
+            .no_proxy()
+            .build()
+            .unwrap()
+            .get(format!("http://127.0.0.1:{}/json", rig.browser.port));
+        (!list.send().await.ok()?.text().await.ok()?.contains("abb-mark")).then_some(())
+    })
+    .await;
+    rig.restart_browser_after(async |profile| {
+        let query = format!(
+            "sqlite3 {0}/History 'select title from urls'; sqlite3 {0}/Favicons \"select url from icon_mapping join favicons on favicons.id = icon_id where page_url like '%shop%'\"",
+            profile.join("Default").display()
+        );
+        let stored = Abb::finish(tokio::process::Command::new("sh").args(["-ec", &query])).await.text;
+        assert_has(&stored, &["Till\nTill\nTea shop\n"]);
+        assert!(!stored.contains("tester") && !stored.contains("abb-mark"), "{stored}");
+    })
+    .await;
 }

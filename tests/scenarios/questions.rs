@@ -183,6 +183,7 @@ async fn in_the_popup_and_the_dashboard(rig: &Rig) {
         tokio::join!(rig.ok("click", archive(0)), answer);
     }
     assert_eq!(rig.site.ledger().len(), 2);
+    rig.press("/ui", "Sites").await;
     rig.press("/ui", "Remove POST /ledger/archive").await;
     eventually("the rule goes", async || rig.abb.status().await["grants"].get("pass").is_none().then_some(())).await;
 }

@@ -196,30 +196,46 @@ impl Abb {
         )
     }
 
-    /// As the popup does, but with Chrome's prompt answered in advance.
-    pub async fn grant_in_extension(&self, browser: &Browser, hosts: &[&str]) {
-        let (cdp, popup) = (&browser.cdp, self.popup_url().await);
-        let (id, origins) =
-            (popup.split('/').nth(2).unwrap(), Value::from_iter(hosts.iter().map(|host| format!("*://{host}/*"))));
-        let granted = async || self.cli(&["status"]).await.matches(text(&origins[0])).count();
-        let before = granted().await;
+    /// So that Chrome shows no prompt when the extension asks for these.
+    pub async fn answer_prompts_for(&self, browser: &Browser, hosts: &[&str]) {
+        let (popup, origins) = (self.popup_url().await, origins_of(hosts));
+        let id = popup.split('/').nth(2).unwrap();
         let approve = format!(
             "Promise.all({origins}.map((origin) => chrome.developerPrivate.addHostPermission('{id}', origin))).then(() => true)"
         );
-        for (url, code) in [
-            ("chrome://extensions/", approve),
-            (&popup, format!("chrome.permissions.request({{ origins: {origins} }})")),
-        ] {
-            let target = cdp.open_behind(url).await;
-            cdp.until(url, &code).await;
-            cdp.send("", "Target.closeTarget", target).await;
-        }
+        run_in(browser, "chrome://extensions/", &approve).await;
+    }
+
+    /// As the popup does.
+    pub async fn grant_in_extension(&self, browser: &Browser, hosts: &[&str]) {
+        let origins = origins_of(hosts);
+        let granted = async || self.cli(&["status", "--json"]).await.matches(text(&origins[0])).count();
+        let before = granted().await;
+        self.answer_prompts_for(browser, hosts).await;
+        run_in(browser, &self.popup_url().await, &format!("chrome.permissions.request({{ origins: {origins} }})"))
+            .await;
         eventually("the grant arrives", async || (granted().await > before).then_some(())).await;
+    }
+
+    /// For a page that must find the gateway again after a restart.
+    pub fn keep_port(&self) {
+        let config = self.file("config.toml").replace("port = 0", &format!("port = {}", self.published()["port"]));
+        std::fs::write(self.home().join("config.toml"), config).unwrap();
     }
 
     pub async fn call_as(&self, agent: &str, action: &str, request: Value) -> (u16, Value) {
         Self::send(self.request(reqwest::Method::POST, action).header("X-ABB-Agent", agent).json(&request)).await
     }
+}
+
+fn origins_of(hosts: &[&str]) -> Value {
+    hosts.iter().map(|host| format!("*://{host}/*")).collect()
+}
+
+async fn run_in(browser: &Browser, url: &str, condition: &str) {
+    let target = browser.cdp.open_behind(url).await;
+    browser.cdp.until(url, condition).await;
+    browser.cdp.send("", "Target.closeTarget", target).await;
 }
 
 impl Drop for Abb {

@@ -129,7 +129,13 @@ impl Rig {
     }
 
     pub async fn restart_browser(&mut self) {
+        self.restart_browser_after(async |_| ()).await;
+    }
+
+    /// `look` is given the profile's folder while no browser has it.
+    pub async fn restart_browser_after(&mut self, look: impl AsyncFnOnce(&std::path::Path)) {
         self.browser.quit().await;
+        look(&self.abb.folder.path().join("chromium")).await;
         self.browser = Browser::start(&self.desktop, &self.abb.folder.path().join("chromium"), &self.args).await;
         self.browser.settle_in().await;
     }
@@ -185,7 +191,7 @@ impl Rig {
         self.browser.cdp.until(part, condition).await;
     }
 
-    /// Presses the button with this text, once it is there, in the popup or the dashboard.
+    /// Presses the button with this text, once it is there, in a popup or a dashboard that is not in front.
     pub async fn press(&self, part: &str, words: &str) {
         let button = format!(
             "[...document.querySelectorAll('button')].find((each) => (each.ariaLabel ?? each.textContent).startsWith({words:?}))"
@@ -205,6 +211,7 @@ impl Rig {
         }
         let target = self.open_popup().await;
         self.press("popup.html", "Allow reading cookies").await;
+        self.press("popup.html", "Yes, allow it").await;
         eventually("the permission", async || {
             self.abb.cli(&["status", "--json"]).await.contains(r#""cookies":true"#).then_some(())
         })

@@ -217,7 +217,10 @@ impl Params {
         merge(&mut whole, json!({ "value": value, "files": files }));
         merge(&mut whole, step.rest.clone().into());
         let has_element = ["role", "text", "selector"].iter().any(|key| whole.get(key).is_some());
-        merge(&mut whole, json!({ "force": presses.then_some(true), "waitMs": has_element.then_some(ELEMENT_WAIT_MS) }));
+        merge(
+            &mut whole,
+            json!({ "force": presses.then_some(true), "waitMs": has_element.then_some(ELEMENT_WAIT_MS) }),
+        );
         whole.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| !value.is_null()));
         whole
     }
