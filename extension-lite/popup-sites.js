@@ -51,13 +51,16 @@ function siteOf(host) {
 
 export const isFrontAllowed = () => Boolean(here.host) && siteOf(here.host)?.effect === 'allowed';
 
+/** The browser may ask the person in its turn. @param {chrome.permissions.Permissions} wanted */
+const request = (wanted) => chrome.permissions.request(wanted).catch(() => tell(say('browserRefused'), true));
+
 /** A denial would outweigh the grant, so that goes first. @param {string} pattern */
 export async function allow(pattern) {
   if (pattern[0] === '*' && !(await confirm(say('askWider', siteName(pattern)), say('yesWider')))) return;
   const site = siteOf(pattern);
   const isOwnDenial = site?.pattern === pattern;
   const lift = () => order(isOwnDenial ? 'deny' : 'allow', { patterns: [pattern], remove: isOwnDenial });
-  if (site?.effect !== 'denied' || (await lift())) await chrome.permissions.request({ origins: [`*://${pattern}/*`] });
+  if (site?.effect !== 'denied' || (await lift())) await request({ origins: [`*://${pattern}/*`] });
 }
 
 /** The browser takes every narrower grant with a wide one. It gives those back without asking, as they were given before.
@@ -67,7 +70,7 @@ async function revoke({ origins }) {
   await chrome.permissions.remove({ origins });
   const { origins: left = [] } = await chrome.permissions.getAll();
   const lost = others.filter((origin) => !left.includes(origin));
-  const areBack = !lost.length || (await chrome.permissions.request({ origins: lost }).catch(() => false));
+  const areBack = !lost.length || (await request({ origins: lost }));
   tell(areBack ? undefined : say('grantsEnded', lost.map(patternOf).join(', ')));
 }
 
@@ -102,8 +105,7 @@ export const grantedSites = () =>
   );
 
 async function allowCookies() {
-  if (await confirm(say('askWider', say('cookies')), say('yesWider')))
-    await chrome.permissions.request({ permissions: ['cookies'] });
+  if (await confirm(say('askWider', say('cookies')), say('yesWider'))) await request({ permissions: ['cookies'] });
 }
 
 export const wideGrants = () => [

@@ -24,7 +24,9 @@ function progressOf(calls) {
 /** It has the same height whether or not a call runs, so that nothing below it moves. @param {Agent} agent */
 export function agentHead(agent) {
   const { id, connected, follows, tabs, calls } = agent;
-  const doing = calls.length ? calls.map(sayCall).join(' › ') : say(connected ? 'agentConnected' : 'agentIdle');
+  const doing = calls.length
+    ? calls.map(sayCall).join(' › ')
+    : say(!agent.name ? 'nextAgentText' : connected ? 'agentConnected' : 'agentIdle');
   return h(
     'div.agent-head',
     {},
@@ -32,7 +34,7 @@ export function agentHead(agent) {
     follows && h('span.tag.follows', {}, say('follows')),
     (follows || tabs.length > 0) &&
       button('button', 'takeBack', agentName(agent), () => order('take-back', { agent: id })),
-    h('p.doing', { title: doing }, agent.name && doing),
+    h('p.doing', { title: doing }, doing),
     h('div.progress', {}, calls.length > 0 && progressOf(calls)),
   );
 }

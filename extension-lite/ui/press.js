@@ -22,21 +22,34 @@ function places() {
 
 /** @param {DOMRect} one @param {{left: number, right: number, top: number, bottom: number}} other */
 const overlap = (one, other) =>
-  one.left <= other.right && other.left <= one.right && one.top <= other.bottom && other.top <= one.bottom;
+  one.left < other.right && other.left < one.right && one.top < other.bottom && other.top < one.bottom;
+
+/** @param {Element} control */
+function noteArrival(control) {
+  arrivals.set(control, performance.now());
+  if (!control.hasAttribute('data-urgent')) control.animate({ opacity: [0.45, 0.45, 1] }, UNSTEADY_MS);
+}
 
 /** Every change to the page goes through this. @param {() => void} change */
 export function steadily(change) {
   const before = places();
   change();
+  const after = places();
+  /** @param {Element} control */
+  const hasStayed = (control) => {
+    const [was, is] = [before.get(control), after.get(control)];
+    return was && is && was.meaning === is.meaning && Math.hypot(was.box.x - is.box.x, was.box.y - is.box.y) < 4;
+  };
   const underPointer = { left: pointer.x, right: pointer.x, top: pointer.y, bottom: pointer.y };
-  for (const [control, { box, meaning }] of places()) {
-    const was = before.get(control);
-    const isSame = was?.meaning === meaning;
-    if (isSame && Math.hypot(was.box.x - box.x, was.box.y - box.y) < 4) continue;
-    const isOthers = [...before].some(([other, then]) => (other !== control || !isSame) && overlap(box, then.box));
-    if (!isOthers && !overlap(box, underPointer)) continue;
-    arrivals.set(control, performance.now());
-    if (!control.hasAttribute('data-urgent')) control.animate({ opacity: [0.45, 0.45, 1] }, UNSTEADY_MS);
+  for (const [control, { box, meaning }] of after) {
+    const isNew = !hasStayed(control);
+    // One that has stayed can be laid bare by another that goes.
+    const takesPlace = [...before].some(
+      ([other, then]) =>
+        overlap(box, then.box) && (other === control ? then.meaning !== meaning : isNew || !hasStayed(other)),
+    );
+    if (!takesPlace && !(isNew && overlap(box, underPointer))) continue;
+    noteArrival(control);
   }
 }
 
@@ -62,3 +75,10 @@ addEventListener('click', guard, true);
 addEventListener('mousedown', guard, true);
 addEventListener('pointermove', ({ clientX: x, clientY: y }) => (pointer = { x, y }), true);
 addEventListener('keydown', (event) => event.repeat && event.key === 'Enter' && event.preventDefault(), true);
+// The debugging bar moves the whole page as it comes and goes.
+let toolbarsHeight = outerHeight - innerHeight;
+addEventListener('resize', () => {
+  if (Math.abs(outerHeight - innerHeight - toolbarsHeight) < 4 || outerHeight <= innerHeight) return;
+  toolbarsHeight = outerHeight - innerHeight;
+  document.querySelectorAll(CONTROLS).forEach(noteArrival);
+});

@@ -70,22 +70,15 @@ const ACTIONS = {
   other: ['use “$1”|Using “$1”|Used “$1”', '使用“$1”'],
 };
 
-/** By the gateway's own words for how far a call has come. @type {Words} */
+/** By the gateway's own words for how far a call has come. Those that only repeat the action are left out. @type {Words} */
 const STAGES = {
   'aiming at the element': ['aiming at the element', '瞄准元素'],
   'attaching to the tab': ['attaching to the tab', '连接标签页'],
-  'closing tabs': ['closing tabs', '关闭标签页'],
-  fetching: ['fetching', '下载中'],
   'giving input': ['giving input', '输入中'],
   'handing the files to the page': ['handing the files to the page', '把文件交给页面'],
   'looking for a list': ['looking for a list', '查找列表'],
   'looking for the element': ['looking for the element', '查找元素'],
   "opening the page's new tabs": ["opening the page's new tabs", '打开页面的新标签页'],
-  'opening the tab': ['opening the tab', '打开标签页'],
-  'reading rows': ['reading rows', '读取数据行'],
-  'running the code': ['running the code', '运行代码'],
-  'taking a snapshot': ['taking a snapshot', '生成快照'],
-  'taking the picture': ['taking the picture', '截图中'],
   'waiting behind other calls on the tab': ['waiting behind other calls on the tab', '排在其他调用之后'],
   'waiting for the page to load': ['waiting for the page to load', '等待页面加载'],
   'waiting for the page to settle': ['waiting for the page to settle', '等待页面稳定'],

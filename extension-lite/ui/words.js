@@ -97,6 +97,7 @@ const WORDS = {
   agentsTitle: ['Agents', '智能体'],
   noAgent: ['No agent is here. One shows as soon as its client connects.', '暂无智能体。客户端一连接就会显示在这里。'],
   nextAgent: ['The next agent', '下一个智能体'],
+  nextAgentText: ['Whichever first calls without naming a tab', '第一个未指定标签页就调用的智能体'],
   agentConnected: ['Connected, and between calls', '已连接，当前没有调用'],
   agentIdle: ['Between calls', '当前没有调用'],
   follows: ['Follows you', '正在跟随你'],
@@ -161,6 +162,7 @@ const WORDS = {
     'Cookies stay denied. “abb deny --remove --cookies” ends that.',
     'Cookie 仍被拒绝。运行 “abb deny --remove --cookies” 可解除。',
   ],
+  browserRefused: ['The browser did not take that. Press Allow again.', '浏览器没有接受此操作，请再点一次“允许”。'],
   askWider: [
     'This lets agents do more, with your logins: $1. Are you sure?',
     '这会让智能体凭你的登录状态做更多的事：$1。确定吗？',

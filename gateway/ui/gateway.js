@@ -5,7 +5,7 @@
 import { show } from '../../extension-lite/ui/shell.js';
 import { sign } from '../../extension-lite/ui/sign.js';
 
-const RETRY_MS = 200;
+const RETRY_MS = 250;
 /** The gateway speaks every second. */
 const STALL_MS = 3500;
 
@@ -22,13 +22,11 @@ function learn(news) {
   show(known);
 }
 
-/** @param {string} route @param {object} [request] @param {string} [key] */
-const post = (route, request = {}, key = sessionStorage.getItem('key') ?? '') =>
-  fetch(`/ui/${route}`, { method: 'POST', headers: { 'X-ABB-Person': key }, body: JSON.stringify(request) });
+const ownKey = () => sessionStorage.getItem('key') ?? '';
 
 /** @param {string} command @param {object} [request] @param {string} [key] */
-export const send = (command, request, key) =>
-  post(`do/${command}`, request, key)
+export const send = (command, request = {}, key = ownKey()) =>
+  fetch(`/ui/do/${command}`, { method: 'POST', headers: { 'X-ABB-Person': key }, body: JSON.stringify(request) })
     .then((reply) => reply.json())
     .catch(() => null);
 
@@ -47,27 +45,27 @@ async function renewKey() {
     history.replaceState(null, '', '/ui');
     entered = (await send('enter', {}, ticket))?.data ?? entered;
   }
-  if (!entered) return;
+  // It comes before the socket in any case: the browser delays each socket after one that has failed.
   const run = await (await fetch('/ui/run', { cache: 'no-store' })).text();
-  sessionStorage.setItem('key', `${entered.page}.${await sign(entered.seed, 'dashboard', location.port, run)}`);
+  if (entered)
+    sessionStorage.setItem('key', `${entered.page}.${await sign(entered.seed, 'dashboard', location.port, run)}`);
 }
 
-/** Gives why it has ended. @param {() => void} heard */
+/** Gives why it has ended. @param {() => void} heard @returns {Promise<string>} */
 async function readStates(heard) {
   await renewKey();
   passPressOn();
-  const reply = await post('watch');
-  if (!reply.ok || !reply.body) return 'locked';
-  const reader = reply.body.pipeThrough(new TextDecoderStream()).getReader();
-  for (let rest = ''; ;) {
-    const { done, value } = await reader.read();
-    if (done) return 'notRunning';
-    const lines = (rest + value).split('\n');
-    rest = lines.pop() ?? '';
-    const state = JSON.parse(lines.findLast((line) => line !== 'null') ?? 'null');
-    heard();
-    learn({ link: 'live', ...(state && { state, badge: state.badge }) });
-  }
+  const socket = new WebSocket(`ws://${location.host}/ui/watch`);
+  socket.onopen = () => socket.send(ownKey());
+  return new Promise((resolve) => {
+    socket.onclose = () => resolve('notRunning');
+    socket.onmessage = ({ data }) => {
+      const state = JSON.parse(data);
+      if (state === false) return resolve('locked');
+      heard();
+      learn({ link: 'live', ...(state && { state, badge: state.badge }) });
+    };
+  });
 }
 
 export async function stayConnected() {

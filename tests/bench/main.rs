@@ -3,6 +3,7 @@
 mod drivers;
 mod jobs;
 mod pages;
+mod person;
 mod profile;
 mod race;
 mod raw;
@@ -29,6 +30,7 @@ const PARTS: &[&str] = &[
     "scale",
     "script",
     "extract",
+    "person",
     "drivers",
     "start",
     "profile",
@@ -36,7 +38,7 @@ const PARTS: &[&str] = &[
     "jobs",
 ];
 /// This many of them run once for each link.
-const BY_LINK: usize = 13;
+const BY_LINK: usize = 14;
 
 /// In ms. The pause before it differs each time, so that samples do not lock onto frames.
 async fn sample(nth: usize, work: impl Future) -> f64 {
@@ -130,6 +132,7 @@ async fn main() {
                 "script" => rows::script(&rig).await,
                 "extract" => rows::extract(&rig).await,
                 "raw" => raw::round_trips(&rig).await,
+                "person" => person::dashboard(&rig).await,
                 "scale" => scale::agents_and_tabs(&rig).await,
                 _ => traffic::flood(&rig).await,
             }

@@ -47,6 +47,14 @@ async fn live_work(rig: &Rig) {
     assert_has(&told, &["access_token=REDACTED", "Agent: claude-code, which has tab"]);
     assert!(!told.contains("hunter2") && !told.contains("mcp-"), "{told}");
 
+    // The person's pictures do not get into the agent's.
+    rig.page("shop", "document.body.style.height = '2000px'").await;
+    let mut shots = Vec::new();
+    for _ in 0..6 {
+        shots.push(rig.picture(json!({ "match": "shop", "full": true })).await);
+    }
+    assert!(shots[1..].iter().all(|shot| *shot == shots[1]));
+
     let watch = async {
         rig.until("/ui", "/Waiting for the page · [5-9] s/.test(document.body.innerText)").await;
         if rig.link.has_extension() {
@@ -55,7 +63,7 @@ async fn live_work(rig: &Rig) {
         rig.page("shop", "document.body.style.background = '#00f'").await;
         await_colour(rig, ".picture img", 2).await;
         assert_has(&rig.abb.cli(&["doctor"]).await, &["claude-code, which has tab", "is running wait"]);
-        hand.press("Take back").await;
+        hand.press("Take back claude-code").await;
     };
     let (ended, ()) = tokio::join!(claude.call("wait", json!({ "text": "never", "timeoutMs": 60_000 })), watch);
     assert_has(&ended, &["The person has taken your tabs back"]);
@@ -165,9 +173,12 @@ async fn the_last_word_holds(rig: &Rig) {
     assert!(is_stopped(rig).await);
 
     for key in [&rig.abb.file("token"), &rig.abb.file("person.key"), "a.b"] {
-        for route in ["ui/do/enter", "ui/do/resume", "ui/watch"] {
+        for route in ["ui/do/enter", "ui/do/resume"] {
             assert_eq!(Abb::send(rig.abb.bare(reqwest::Method::POST, route).header("X-ABB-Person", key)).await.0, 403);
         }
+        let mut watcher = Socket::connect(&rig.abb.url("ui/watch").replacen("http", "ws", 1)).await;
+        watcher.write(key).await;
+        assert_eq!([watcher.read().await, watcher.read().await], [Some(json!(false)), None]);
     }
     hand.leave().await;
 }

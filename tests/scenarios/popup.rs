@@ -79,7 +79,7 @@ async fn pins_and_follows(rig: &Rig) {
     hand.sees_no("The next agent").await;
     assert_has(&rig.abb.cli(&["take-back", "Claude-Code"]).await, &["claude-code, which is pinned to tab"]);
     assert_has(&claude.call("url", json!({})).await, &["missing_target"]);
-    assert_eq!(rig.abb.try_cli(&["take-back", "nobody"]).await.code, 1);
+    assert_has(&rig.abb.try_cli(&["take-back", "nobody"]).await.text, &["These are here: claude-code."]);
     drop(claude);
 
     let mut codex = McpClient::connect(&rig.abb, "codex").await;

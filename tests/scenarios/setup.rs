@@ -91,14 +91,20 @@ async fn starting_at_login_and_completions() {
 }
 
 /// Answers its questions, and gives all that it said.
-async fn walk_through(abb: &Abb, answers: &str) -> String {
-    let mut command = abb.command(&["setup", "--client", "cursor"]);
+async fn walk(abb: &Abb, desktop: &Desktop, args: &[&str], answers: &str) -> String {
+    let mut command = abb.command(&[&["setup"], args].concat());
+    command.env("DISPLAY", &desktop.display);
     let mut wizard =
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true).spawn().unwrap();
     wizard.stdin.take().unwrap().write_all(answers.as_bytes()).await.unwrap();
     let ended =
         tokio::time::timeout(std::time::Duration::from_secs(120), wizard.wait_with_output()).await.unwrap().unwrap();
-    let said = String::from_utf8([ended.stderr, ended.stdout].concat()).unwrap();
+    assert!(ended.status.success(), "{ended:?}");
+    String::from_utf8([ended.stderr, ended.stdout].concat()).unwrap()
+}
+
+async fn walk_through(abb: &Abb, desktop: &Desktop, answers: &str) -> String {
+    let said = walk(abb, desktop, &["--client", "cursor"], answers).await;
     assert_has(&said, &["chromium", "cursor: added", "opened, filled, clicked and read", "Ready."]);
     said
 }
@@ -108,7 +114,7 @@ async fn the_walk_by_port() {
     let (abb, desktop, site) = (Abb::new(""), Desktop::start().await, abb_fixtures::Fixtures::start().await);
     let browser = Browser::start(&desktop, &abb.folder.path().join("chromium"), &[site.url("user.html")]).await;
     browser.settle_in().await;
-    assert_has(&walk_through(&abb, "2\nnot a site\n127.0.0.1\n\n").await, &["is not a site pattern"]);
+    assert_has(&walk_through(&abb, &desktop, "2\nnot a site\n127.0.0.1\n\n").await, &["is not a site pattern"]);
     assert_eq!(json_of(&abb, &["doctor", "--live"]).await["data"]["next"], Value::Null);
     assert_eq!(abb.cli(&["tabs"]).await.lines().count(), 1);
     browser.assert_undisturbed().await;
@@ -131,13 +137,21 @@ async fn the_walk_by_extension() {
     let person = async {
         let folder = abb.home().join("extension");
         eventually("the extension is written", async || folder.join("pairing.json").exists().then_some(())).await;
+        eventually("its path is copied", async || (Path::new(&desktop.clipboard().await) == folder).then_some(()))
+            .await;
         let args = [site.url("user.html"), format!("--load-extension={}", folder.display())];
         let browser = Browser::start(&desktop, &abb.folder.path().join("chromium"), &args).await;
         browser.settle_in().await;
         abb.grant_in_extension(&browser, &["127.0.0.1"]).await;
         browser
     };
-    let (_, browser) = tokio::join!(walk_through(&abb, ""), person);
+    let (said, browser) = tokio::join!(walk_through(&abb, &desktop, ""), person);
+    assert_has(&said, &["on your clipboard", "Pin the extension"]);
+    abb.cli(&["setup", "--remove"]).await;
+    abb.cli(&["pause"]).await;
+    let said = walk(&abb, &desktop, &["--client", "cursor", "--allow", "https://other.test/login"], "n\n").await;
+    assert_has(&said, &["has no effect yet", "grants: other.test.", "No AI client has abb yet", "Run `abb resume`"]);
+    assert!(!said.contains("Ready"), "{said}");
     browser.assert_undisturbed().await;
 }
 

@@ -92,6 +92,7 @@ async fn across_pages_without_a_secret(rig: &Rig) {
     rig.until("lesson.html", "location.hash === '#in' && Boolean(document.querySelector('abb-banner'))").await;
     hand.press("Tea").await;
     hand.write("oo").await;
+    hand.sees("Oolong").await;
     hand.keys(&["Return"]).await;
     hand.press("Note").await;
     hand.write("one").await;
@@ -114,6 +115,7 @@ async fn across_pages_without_a_secret(rig: &Rig) {
     hand.leave().await;
 
     let shown = rig.site.ledger();
+    assert_eq!(playbook(rig, "lesson")["params"]["tea"], json!({ "example": "Oolong" }), "{}", playbook(rig, "lesson"));
     rig.fails("run", json!({ "playbook": "lesson" }), "invalid_request").await;
     rig.ok("run", json!({ "playbook": "lesson", "params": { "access_token": "x", "password": "second-secret!" } }))
         .await;

@@ -18,8 +18,8 @@ use crate::page::views::Views;
 pub struct Memory {
     pub(crate) refs: Mutex<Refs>,
     pub(crate) views: Mutex<Views>,
-    /// Held while frames are hidden for a picture, so that the end of one does not show them to the next.
-    pub(crate) veil: tokio::sync::Mutex<()>,
+    /// Held for each picture or print. One may resize the page or hide its frames, and its end undoes that under the next.
+    pub(crate) capture: tokio::sync::Mutex<()>,
     pub(crate) retained: Arc<Retained>,
     /// The one whose names for frames the refs have.
     pub(crate) driver: Mutex<Option<DriverKind>>,

@@ -39,7 +39,7 @@ pub async fn live_picture(gateway: &Arc<Gateway>, id: u64) -> Result<String> {
 
 /// Keeps a picture of the tab for the history, and gives its name.
 pub async fn keep_picture(gateway: &Arc<Gateway>, chosen: &Chosen) -> Option<String> {
-    let page = chosen.tab.page()?;
+    let page = chosen.tab.page().filter(|_| gateway.switch.stopped().is_none())?;
     let taken = picture(Ok(Access::new(gateway, &Caller::person()).unguarded_call(&page))).await.ok()?;
     let pictures = gateway.pictures.clone();
     tokio::task::spawn_blocking(move || pictures.keep(&taken)).await.ok()?

@@ -132,6 +132,7 @@ async fn screenshot_once(cx: &Context, shot: &Screenshot) -> Result<Picture> {
 
 async fn take_picture(cx: &Context, area: Option<Rect>, jpeg_quality: Option<u8>) -> Result<String> {
     cx.step("taking the picture");
+    let _one_at_a_time = cx.page().memory.capture.lock().await;
     cx.unless_blocked(cx.capture().capture(area, jpeg_quality)).await
 }
 

@@ -9,7 +9,7 @@ use crate::page::functions::PageFn;
 
 /// Takes a picture or a print while the frames that are out of reach are invisible.
 pub async fn with_strangers_veiled<T>(cx: &Context, take: impl Future<Output = Result<T>>) -> Result<T> {
-    let _one_at_a_time = cx.page().memory.veil.lock().await;
+    let _one_at_a_time = cx.page().memory.capture.lock().await;
     let (before, in_reach) = (cx.all_frames(), cx.frames_in_reach(None)?);
     let granted = json!({ "granted": in_reach.iter().map(|frame| &frame.key).collect::<Vec<_>>() });
     scopeguard::defer! {

@@ -58,6 +58,18 @@ struct Step {
     rest: serde_json::Map<String, Value>,
 }
 
+impl Step {
+    fn only_enters(&self) -> bool {
+        ["fill", "select"].contains(&&*self.action) && !self.rest.contains_key("submit")
+    }
+
+    /// The person came back to its field before anything was done with the value.
+    fn is_corrected_by(&self, later: &[Step]) -> bool {
+        let is_again = |step: &Step| step.action == self.action && step.target == self.target;
+        self.only_enters() && later.iter().find(|step| is_again(step) || !step.only_enters()).is_some_and(is_again)
+    }
+}
+
 /// Where steps may be missing: on a `site` that is not granted, or in a `terminal`.
 #[derive(Clone, PartialEq, Serialize)]
 pub struct Gap {
@@ -139,7 +151,8 @@ impl Lesson {
             return Err(error.with_hint("Begin again, and do the job in that tab."));
         }
         let mut params = Params::default();
-        let steps: Vec<_> = self.steps.iter().map(|step| params.step(step)).collect();
+        let kept = self.steps.iter().enumerate().filter(|(at, step)| !step.is_corrected_by(&self.steps[at + 1..]));
+        let steps: Vec<_> = kept.map(|(_, step)| params.step(step)).collect();
         end.note(&json!({ "urlAfter": end.url, "messages": self.messages }));
         let values: Vec<_> = params.typed.iter().chain(&params.secrets).map(|(value, _)| value.clone()).collect();
         Ok(Playbook {
@@ -159,6 +172,8 @@ struct Params {
     /// Each value with its name. A later step that is aimed by such a value takes the parameter.
     typed: Vec<(String, String)>,
     secrets: Vec<(String, String)>,
+    /// Each target with its placeholder.
+    secret_fields: BTreeMap<String, String>,
 }
 
 impl Params {
@@ -172,6 +187,13 @@ impl Params {
         let name = self.add(label, "secret", Param { secret: true, ..Param::default() });
         self.secrets.extend(value.filter(|value| !value.is_empty()).map(|value| (value.clone(), name.clone())));
         placeholder(&name)
+    }
+
+    /// Nobody has two passwords for one field.
+    fn secret_of_field(&mut self, step: &Step) -> String {
+        let field = step.target.to_string();
+        let known = self.secret_fields.get(&field).cloned().unwrap_or_else(|| self.secret(&step.label, None));
+        self.secret_fields.entry(field).or_insert(known).clone()
     }
 
     fn entered(&mut self, step: &Step, value: &String) -> String {
@@ -204,7 +226,7 @@ impl Params {
         let mut whole = json!({ "action": step.action });
         merge(&mut whole, target);
         let value = match (&step.value, &step.values[..], step.checked) {
-            _ if step.secret => self.secret(&step.label, None).into(),
+            _ if step.secret => self.secret_of_field(step).into(),
             (Some(value), ..) if value.is_empty() => "".into(),
             (Some(value), ..) | (_, [value], _) => self.entered(step, value).into(),
             (.., Some(checked)) => checked.to_string().into(),
@@ -245,8 +267,9 @@ mod tests {
         for event in [
             json!({ "kind": "page", "url": "https://a.test/admin?access_token=hunter22", "mayBeTyped": true }),
             fill("1", "User", "ad"),
-            fill("1", "User", "admin"),
+            fill("1", "User", "admn"),
             fill("2", "API token", "abc123"),
+            fill("3", "User", "admin"),
             click("administer {{x}}"),
             json!({ "kind": "leaves" }),
             json!({ "kind": "page", "url": "https://a.test/users", "mayBeTyped": true }),
@@ -262,8 +285,8 @@ mod tests {
             Vec::from_iter(playbook.steps.iter().map(told)),
             [
                 "https://a.test/admin?access_token={{access_token}}",
-                "{{user}}",
                 "{{api_token}}",
+                "{{user}}",
                 &escape("administer {{x}}"),
                 "Edit {{user}}",
                 "https://a.test/typed"

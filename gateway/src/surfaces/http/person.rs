@@ -1,17 +1,19 @@
 //! The person's two ways in over HTTP: the CLI with its key, and the dashboard.
 
-use std::convert::Infallible;
 use std::sync::Arc;
+use std::time::Duration;
 
 use axum::Router;
 use axum::body::Body;
-use axum::extract::{Path, State};
+use axum::extract::ws::{Message, WebSocket};
+use axum::extract::{Path, State, WebSocketUpgrade};
 use axum::http::HeaderMap;
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use cdp_recipes::{Code, Error, Result};
 use futures::StreamExt;
 use serde_json::json;
+use tokio::time::timeout;
 
 use crate::base::reply;
 use crate::state::agents::Busy;
@@ -39,6 +41,8 @@ const FILES: &[(&str, &str)] = files![
     "grants.js",
     "clients.js"
 ];
+const KEY_WAIT: Duration = Duration::from_secs(5);
+const MAX_KEY_BYTES: usize = 1024;
 const POLICY: &str =
     "default-src 'self'; img-src 'self' data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
 
@@ -62,7 +66,14 @@ pub fn dashboard() -> Router<Arc<Gateway>> {
             get(async |Path(name): Path<String>| file(abb_extension::FILES, &format!("ui/{name}"))),
         )
         .route("/ui/run", get(async |State(gateway): Shared| gateway.tickets.run.clone()))
-        .route("/ui/watch", post(watch))
+        .route(
+            "/ui/watch",
+            get(async |State(gateway): Shared, upgrade: WebSocketUpgrade| {
+                upgrade
+                    .max_message_size(MAX_KEY_BYTES)
+                    .on_upgrade(async |socket| watch(gateway, socket).await.unwrap_or_default())
+            }),
+        )
         .route("/ui/do/{command}", post(from_dashboard))
 }
 
@@ -82,33 +93,32 @@ fn shut() -> Error {
     Code::PersonOnly.error("This ticket has been used, or the gateway has restarted.").with_hint("Run `abb ui` again.")
 }
 
-/// Its key goes in a header. A cookie would also go to every other port of this host, and so to granted pages.
-fn admit(gateway: &Gateway, headers: &HeaderMap) -> Result<Busy> {
-    let offered = guard::header(headers, protocol::PERSON).unwrap_or_default();
+fn admit(gateway: &Gateway, offered: &str) -> Result<Busy> {
     gateway.tickets.opens(offered).then(|| gateway.agents.busy()).ok_or_else(shut)
 }
 
+/// Its key goes in a header. A cookie would also go to every other port of this host, and so to granted pages.
 async fn from_dashboard(State(gateway): Shared, Path(name): Path<String>, headers: HeaderMap, body: Body) -> Response {
+    let offered = guard::header(&headers, protocol::PERSON).unwrap_or_default();
     let outcome = async {
         if name == "enter" {
-            let traded = gateway.tickets.trade(guard::header(&headers, protocol::PERSON).unwrap_or_default());
+            let traded = gateway.tickets.trade(offered);
             return traded.map(|(page, seed)| json!({ "page": page, "seed": seed.expose() })).ok_or_else(shut);
         }
-        let _busy = admit(&gateway, &headers)?;
+        let _busy = admit(&gateway, offered)?;
         commands::run(&gateway, Via::Dashboard, &name, json_body(body, MAX_BODY_BYTES).await?).await
     };
     respond(reply::of(outcome.await))
 }
 
-/// The state, a line of JSON for each change. `null` says only that the gateway is there.
-async fn watch(State(gateway): Shared, headers: HeaderMap) -> Response {
-    let busy = match admit(&gateway, &headers) {
-        Ok(busy) => busy,
-        Err(refusal) => return respond(reply::failure(&refusal)),
+/// Takes the key, and then sends the state at each change. `null` says only that the gateway is there. It is a socket, since
+/// six open dashboards would else use up the browser's connections, and leave none for Stop.
+async fn watch(gateway: Arc<Gateway>, mut socket: WebSocket) -> Option<()> {
+    let key = timeout(KEY_WAIT, socket.recv()).await.ok()??.ok()?;
+    let Ok(_busy) = admit(&gateway, key.to_text().ok()?) else {
+        return socket.send(Message::text("false")).await.ok();
     };
-    let lines = feed::states(gateway).map(move |state| {
-        let _while_it_is_read = &busy;
-        Ok::<_, Infallible>(format!("{}\n", json!(state)))
-    });
-    ([("content-type", "application/x-ndjson")], Body::from_stream(lines)).into_response()
+    let (sink, incoming) = socket.split();
+    let states = feed::states(gateway).map(|state| Ok(Message::text(json!(state).to_string())));
+    states.take_until(incoming.into_future()).forward(sink).await.ok()
 }

@@ -80,12 +80,14 @@ fn tab(gateway: &Gateway, agent: &str, (chosen, listed): &(Chosen, Value)) -> Va
     })
 }
 
-fn call(call: &RunningCall) -> Value {
+fn call(gateway: &Gateway, call: &RunningCall) -> Value {
+    // A page that waits for a held write is all that the call itself knows of.
+    let is_asking = call.tab_id().is_some_and(|id| gateway.questions.concern(id));
     json!({
         "action": call.action,
         "began": call.began,
         "tabId": call.tab_id(),
-        "step": call.course.progress.doing(),
+        "step": if is_asking { Some("waiting for the person") } else { call.course.progress.doing() },
         "transfer": call.course.transfer.lock().unwrap().upgrade(),
     })
 }
@@ -109,7 +111,7 @@ fn agents(gateway: &Gateway, listings: &Listings) -> Vec<Value> {
             "connected": gateway.agents.is_connected(id),
             "follows": gateway.tabs.current(id) == Some(Current::Follow),
             "tabs": tabs.collect::<Vec<_>>(),
-            "calls": calls.map(call).collect::<Vec<_>>(),
+            "calls": calls.map(|each| call(gateway, each)).collect::<Vec<_>>(),
             "steps": steps.map(|(_, line)| &**line).collect::<Vec<_>>(),
         })
     };
