@@ -116,8 +116,10 @@ async fn push_states(
 ) {
     let mut is_open = popup_is_open.subscribe();
     while is_open.wait_for(|is_open| *is_open).await.is_ok() {
-        let states = feed::states(gateway.clone()).filter_map(ready).take_until(is_open.changed());
-        states.for_each(|state| ready(extension.tell("state", json!({ "own": browser.id, "state": state })))).await;
+        let mut states = pin!(feed::states(gateway.clone()).filter_map(ready).take_until(is_open.changed()));
+        while let Some(state) = states.next().await {
+            extension.tell("state", json!({ "own": browser.id, "state": state }));
+        }
     }
 }
 
