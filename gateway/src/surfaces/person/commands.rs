@@ -34,7 +34,7 @@ struct Request {
     #[serde(flatten)]
     sites: SiteChange,
     always: bool,
-    name: String,
+    name: Option<String>,
     id: String,
     yes: bool,
     browser: Option<String>,
@@ -164,7 +164,7 @@ async fn change(gateway: &Arc<Gateway>, surface: &str, name: &str, request: Requ
                 true => choose(gateway, &choice, person.agent(), true).await?,
                 false => front_tab(gateway, &choice, person.agent()).await?,
             };
-            Box::pin(teach::begin(gateway, chosen, &name)).await?;
+            Box::pin(teach::begin(gateway, chosen, &name.unwrap_or_default())).await?;
         }
         "teach-save" | "teach-discard" => teach::end(gateway, name == "teach-save").await?,
         "pictures" => gateway.pictures.switch(request.yes)?,
