@@ -38,6 +38,19 @@ pub async fn dashboard(rig: &Rig) {
     }
     goal("ms until Stop shows", report("`abb pause` to the dashboard", &mut stops), 200.0);
     goal("ms until a call shows", report("a call to the dashboard", &mut calls), 200.0);
+    if rig.link.has_extension() {
+        let watch = "globalThis.shown = (async () => { while (await chrome.action.getBadgeText({}) !== '■'); return Date.now(); })(), true";
+        let mut badges = Vec::new();
+        for _ in 0..CHANGES {
+            rig.await_badge("").await;
+            rig.extension(watch).await;
+            let began = now_ms();
+            rig.abb.cli(&["pause"]).await;
+            badges.push(rig.extension("shown").await.as_f64().unwrap() - began);
+            rig.abb.cli(&["resume"]).await;
+        }
+        goal("ms until the badge shows it", report("`abb pause` to the badge", &mut badges), 200.0);
+    }
     let click = async || drop(rig.ok("click", json!({ "text": "Add to basket" })).await);
     measure("a click while the person watches", 50, click).await;
 

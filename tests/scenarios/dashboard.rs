@@ -315,7 +315,7 @@ async fn sites_and_clients(rig: &Rig) {
         .await;
 
     hand.choose("Level of localhost", "Read").await;
-    eventually("the level", async || rig.abb.cli(&["doctor"]).await.contains("localhost (level read)").then_some(()))
+    eventually("the level", async || rig.abb.cli(&["doctor"]).await.contains("Level of localhost: read").then_some(()))
         .await;
     hand.keys(&["End"]).await;
     hand.sees("Are you sure?").await;

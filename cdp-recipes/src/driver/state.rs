@@ -224,13 +224,15 @@ impl TabState {
     }
 
     pub fn close_dialog(&mut self, accept: bool, text: &str) {
-        let Some(Dialog { kind, frame, .. }) = self.dialog.take().filter(|dialog| dialog.kind != "beforeunload") else {
+        let Some(Dialog { kind, frame, message, .. }) =
+            self.dialog.take().filter(|dialog| dialog.kind != "beforeunload")
+        else {
             return;
         };
         let value = (kind == "prompt" && accept).then_some(text);
         self.observe(
             &frame,
-            || json!({ "kind": "step", "action": "dialog", "accept": accept, "label": "answer", "value": value }),
+            || json!({ "kind": "step", "action": "dialog", "accept": accept, "label": message, "value": value }),
         );
     }
 

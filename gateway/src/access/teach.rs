@@ -57,7 +57,7 @@ pub async fn end(gateway: &Gateway, saves: bool) -> Result<()> {
 /// Whatever ends it but the person's Discard, the steps so far are saved.
 async fn record(access: Arc<Access>, chosen: Chosen, page: Arc<Page>) {
     let (gateway, mut lesson) = (&access.gateway, Lesson::default());
-    let _keeps_the_debugger = chosen.tab.hold();
+    let (_keeps_the_debugger, _busy) = (chosen.tab.hold(), gateway.agents.busy());
     chosen.tab.is_taught.store(true, Ordering::Relaxed);
     let mut note = |mut event| {
         gateway.vault.known(None).mask_json(&mut event);
@@ -89,7 +89,8 @@ async fn record(access: Arc<Access>, chosen: Chosen, page: Arc<Page>) {
         if let Some(call) = chosen.tab.page().map(|page| access.unguarded_call(&page))
             && let Ok(Ok(location)) = timeout(PAGE_WAIT, call.location()).await
         {
-            let location = serde_json::json!(location);
+            let mut location = serde_json::json!(location);
+            gateway.vault.known(None).mask_json(&mut location);
             [end.url, end.title] = ["url", "title"].map(|key| location[key].as_str().map(str::to_owned));
         }
         stage == Some(Stage::Discarding)

@@ -32,7 +32,7 @@ const TYPED_KINDS = /^(line|lines|editor|proxy|direct|segments)$/;
 /** They edit, scroll or move the focus, and the next step does that by itself. */
 const PASSING_KEYS = /^(Tab|Shift|Control|Alt|AltGraph|Meta|CapsLock|Dead|Process|Unidentified|Page(Up|Down)|F\d+)$/;
 const EDITING_KEYS = /^([acvxyz]|Backspace|Delete|Home|End|Arrow.*)$/i;
-/** An editor has added its line by then. */
+/** An editor has added its line by then, or by the next key. */
 const NEW_LINE_MS = 50;
 const DRAG_PIXELS = 8;
 const DOUBLE_CLICK_MS = 400;
@@ -41,7 +41,10 @@ const ANSWER_MS = 400;
 
 /** @type {AbortController | undefined} */
 let observing;
-let [leaseTimer, stepCount] = [0, 0];
+let leaseTimer = 0;
+let stepCount = 0;
+/** @type {(() => void) | undefined} Decides what the last Enter was. */
+let judgeEnter;
 /** @type {Step | undefined} */
 let lastStep;
 /** @type {{field: Element, step: Step, value: string} | undefined} The field being typed in, and what it last held. */
@@ -147,6 +150,7 @@ function meantByPress(hit) {
 
 /** The element is named now, since the page may take it away before the button is up. @param {PointerEvent} event */
 function onObservedPress(event) {
+  judgeEnter?.();
   const hit = elementAt(event.clientX, event.clientY);
   const el = hit && event.button !== 1 ? meantByPress(hit) : null;
   heldPress = undefined;
@@ -214,13 +218,17 @@ function onObservedChange(records) {
 /** In a field of several lines, Enter is a step only if it adds no line, as in a chat. @param {Step} step */
 function sendUnlessNewLine(step) {
   const [entered, before] = [typing, typing?.value];
-  setTimeout(() => {
+  const judge = () => {
+    if (judgeEnter !== judge) return;
+    judgeEnter = undefined;
     if (!entered || typing !== entered) return;
     const now = entered.field.isConnected ? typedText(entered.field) : '';
     if (now.trim() && now !== before) return;
     typing = undefined;
     takeStep(step);
-  }, NEW_LINE_MS);
+  };
+  judgeEnter = judge;
+  setTimeout(judge, NEW_LINE_MS);
 }
 
 /** @param {KeyboardEvent} event @param {Element | null} el @returns {Step} */
@@ -255,6 +263,7 @@ function onKeyInField(event, field) {
 
 /** @param {KeyboardEvent} event */
 function onObservedKey(event) {
+  judgeEnter?.();
   const [{ key }, el] = [event, focusedElement()];
   if (key === 'Tab') openList = undefined;
   if (event.isComposing || PASSING_KEYS.test(key)) return;
@@ -327,12 +336,21 @@ function listenToPerson(signal) {
  * @param {AbortSignal} signal */
 function listenToNavigation(signal) {
   const loadedBy = Reflect.get(performance.getEntriesByType('navigation')[0] ?? {}, 'type');
-  reportObserved({ kind: 'page', url: location.href, mayBeTyped: !document.referrer || loadedBy !== 'navigate' });
+  reportObserved({
+    kind: 'page',
+    url: location.href,
+    loadedAt: performance.timeOrigin,
+    mayBeTyped: !document.referrer || loadedBy !== 'navigate',
+  });
   /** @param {any} event */
   const onNavigate = ({ destination: { url, sameDocument }, navigationType, userInitiated }) => {
     if (navigationType === 'traverse' && userInitiated) {
       if (sameDocument) takeStep({ id: newStepId(), action: 'navigate', target: { url } });
-    } else if (!sameDocument) reportObserved({ kind: 'leaves' });
+      return;
+    }
+    // It answers a press as a change does.
+    onObservedChange([]);
+    if (!sameDocument) reportObserved({ kind: 'leaves' });
   };
   Reflect.get(window, 'navigation')?.addEventListener('navigate', onNavigate, { signal });
 }

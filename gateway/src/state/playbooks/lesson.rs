@@ -24,6 +24,8 @@ enum Event {
     Page {
         url: String,
         may_be_typed: bool,
+        /// Tells a document from the next. One is met again after a long dialog, or by another driver.
+        loaded_at: Option<f64>,
     },
     /// The page itself is on its way to another.
     Leaves,
@@ -82,6 +84,7 @@ pub struct Lesson {
     steps: Vec<Step>,
     /// The page that comes next follows from the steps so far.
     is_led: bool,
+    loaded_at: Option<f64>,
     /// Those since the last step.
     messages: Vec<Value>,
     pub gaps: Vec<Gap>,
@@ -93,8 +96,9 @@ impl Lesson {
         match serde_json::from_value(event) {
             Ok(_) if !is_small => self.note_gap("long", None),
             Ok(Event::Step(step)) => self.add(step),
-            Ok(Event::Page { url, may_be_typed }) => {
-                if self.steps.is_empty() || (may_be_typed && !self.is_led) {
+            Ok(Event::Page { url, may_be_typed, loaded_at }) => {
+                let is_new = std::mem::replace(&mut self.loaded_at, loaded_at) != loaded_at;
+                if self.steps.is_empty() || (is_new && may_be_typed && !self.is_led) {
                     let action = if self.is_empty() { "open" } else { "navigate" };
                     self.steps.truncate(if self.is_empty() { 0 } else { MAX_STEPS });
                     self.add(Step { action: action.into(), target: json!({ "url": url }), ..Step::default() });
@@ -272,9 +276,10 @@ mod tests {
             fill("3", "User", "admin"),
             click("administer {{x}}"),
             json!({ "kind": "leaves" }),
-            json!({ "kind": "page", "url": "https://a.test/users", "mayBeTyped": true }),
+            json!({ "kind": "page", "url": "https://a.test/users", "mayBeTyped": true, "loadedAt": 2 }),
+            json!({ "kind": "page", "url": "https://a.test/users", "mayBeTyped": true, "loadedAt": 2 }),
             click("Edit admin"),
-            json!({ "kind": "page", "url": "https://a.test/typed", "mayBeTyped": true }),
+            json!({ "kind": "page", "url": "https://a.test/typed", "mayBeTyped": true, "loadedAt": 3 }),
         ] {
             lesson.note(event);
         }

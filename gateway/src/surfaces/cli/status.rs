@@ -27,11 +27,7 @@ pub fn has_a_grant(status: &Value) -> bool {
 }
 
 fn patterns<'a>(sites: impl Iterator<Item = &'a Value>) -> String {
-    let told = |site: &Value| {
-        let is_narrowed = site["effect"] == "allowed" && site["level"] != "full";
-        plain(&site["pattern"]) + &when(&is_narrowed.into(), &format!(" (level {})", plain(&site["level"])))
-    };
-    sites.map(told).collect::<Vec<_>>().join(", ")
+    sites.map(|site| plain(&site["pattern"])).collect::<Vec<_>>().join(", ")
 }
 
 /// The grants that hold, for each browser that has its own and for the rest together.
@@ -52,10 +48,12 @@ pub fn grants_text(status: &Value) -> String {
     let rest =
         has_rest.then(|| of(status, &status["grants"], when(&(!own.is_empty()).into(), " without the extension")));
     let own = own.iter().map(|browser| of(browser, browser, format!(" in {}", plain(&browser["profile"]))));
+    let levels = status["grants"]["levels"].as_object().into_iter().flatten();
+    let levels = lines(levels.map(|(site, level)| format!("Level of {site}: {}", plain(level))));
     let passes = each(&status["sites"], |site| {
         line(&format!("Passes on {}", plain(&site["pattern"])), each(&site["pass"], plain).replace('\n', ", "))
     });
-    lines(own.chain(rest).chain([line("Denied", patterns(sites_with(status, "denied"))), passes]))
+    lines(own.chain(rest).chain([line("Denied", patterns(sites_with(status, "denied"))), levels, passes]))
 }
 
 /// What the person would not expect of their `allow` or `deny`. It takes that command's reply and its request.
