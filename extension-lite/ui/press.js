@@ -2,6 +2,7 @@
 // pointer, taken another's place, or changed its meaning. Only Stop, which has `data-urgent`, is not held up by that.
 
 const UNSTEADY_MS = 600;
+const FADE_MS = 150;
 const CONTROLS = 'button,select,summary';
 
 /** @type {WeakMap<Element, number>} Since when each has been where it is. */
@@ -27,7 +28,10 @@ const overlap = (one, other) =>
 /** @param {Element} control */
 function noteArrival(control) {
   arrivals.set(control, performance.now());
-  if (!control.hasAttribute('data-urgent')) control.animate({ opacity: [0.45, 0.45, 1] }, UNSTEADY_MS);
+  if (control.hasAttribute('data-urgent')) return;
+  // By the same clock, and a little longer, so that it never looks ready before it is.
+  const dimming = control.animate({ opacity: [0.45, 1] }, { delay: UNSTEADY_MS, duration: FADE_MS, fill: 'backwards' });
+  dimming.startTime = performance.now();
 }
 
 /** Every change to the page goes through this. @param {() => void} change */

@@ -88,7 +88,7 @@ async fn across_pages_without_a_secret(rig: &Rig) {
     hand.write("second-secret").await;
     hand.press("Show").await;
     hand.press("Password").await;
-    hand.write("!\n").await;
+    hand.keys(&["End", "exclam", "Return"]).await;
     rig.until("lesson.html", "location.hash === '#in' && Boolean(document.querySelector('abb-banner'))").await;
     hand.press("Tea").await;
     hand.write("oo").await;
