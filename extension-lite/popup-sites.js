@@ -37,7 +37,6 @@ const sites = () =>
     origins,
     effect: 'allowed',
     pass: [],
-    hasRule: false,
   }));
 
 /** The narrowest that covers it. @param {string} host */

@@ -20,7 +20,6 @@ export interface Site {
   level?: string;
   origins: string[];
   pass: string[];
-  hasRule: boolean;
 }
 
 export interface Browser {

@@ -91,7 +91,7 @@ async fn record(access: Arc<Access>, chosen: Chosen, page: Arc<Page>) {
         {
             let mut location = serde_json::json!(location);
             gateway.vault.known(None).mask_json(&mut location);
-            [end.url, end.title] = ["url", "title"].map(|key| location[key].as_str().map(str::to_owned));
+            end.note_location(&location);
         }
         stage == Some(Stage::Discarding)
     };

@@ -18,9 +18,8 @@ use crate::state::tabs::chosen::Chosen;
 const PICTURE_WAIT: Duration = Duration::from_secs(2);
 
 /// At its own size, which the browser encodes itself.
-async fn picture(call: Result<Call>) -> Result<String> {
-    let (call, shot) = (call?, json!({ "format": "jpeg", "quality": 60 }));
-    let shot = serde_json::from_value(shot).expect("the request is fixed");
+async fn picture(call: Call) -> Result<String> {
+    let shot = serde_json::from_value(json!({ "format": "jpeg", "quality": 60 })).expect("the request is fixed");
     let taken = timeout(PICTURE_WAIT, call.bounded(Box::pin(call.screenshot(shot)))).await;
     Ok(taken.map_err(|_| Code::TabUnresponsive.error("The page is busy."))??.data_url)
 }
@@ -34,13 +33,13 @@ pub async fn live_picture(gateway: &Arc<Gateway>, id: u64) -> Result<String> {
     if !is_in_use {
         return Err(Code::NotFound.error("No agent holds that tab."));
     }
-    picture(Access::new(gateway, &Caller::person()).raw_call(&chosen).await).await
+    picture(Access::new(gateway, &Caller::person()).raw_call(&chosen).await?).await
 }
 
 /// Keeps a picture of the tab for the history, and gives its name.
 pub async fn keep_picture(gateway: &Arc<Gateway>, chosen: &Chosen) -> Option<String> {
     let page = chosen.tab.page().filter(|_| gateway.switch.stopped().is_none())?;
-    let taken = picture(Ok(Access::new(gateway, &Caller::person()).unguarded_call(&page))).await.ok()?;
+    let taken = picture(Access::new(gateway, &Caller::person()).unguarded_call(&page)).await.ok()?;
     let pictures = gateway.pictures.clone();
     tokio::task::spawn_blocking(move || pictures.keep(&taken)).await.ok()?
 }

@@ -20,7 +20,6 @@ pub enum Effect {
 
 /// What holds for the hosts of a pattern, apart from those that a narrower one names.
 #[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
 pub struct Site {
     pub pattern: Pattern,
     pub effect: Effect,
@@ -28,8 +27,6 @@ pub struct Site {
     /// The extension's grants of exactly this pattern, which may each hold one scheme or port only.
     origins: Vec<String>,
     pass: Vec<PassRule>,
-    /// `abb allow --remove` or `abb deny --remove` would take something away.
-    has_rule: bool,
 }
 
 impl Rules {
@@ -38,8 +35,8 @@ impl Rules {
     }
 
     pub fn sites(&self, extension: Option<&Permissions>) -> Vec<Site> {
-        let (granted, named) = (hosts_of(extension), self.named());
-        let all: BTreeSet<_> = granted.iter().flatten().map(|(hosts, _)| hosts).chain(named.iter().copied()).collect();
+        let granted = hosts_of(extension);
+        let all: BTreeSet<_> = granted.iter().flatten().map(|(hosts, _)| hosts).chain(self.named()).collect();
         let site = |pattern: &Pattern| Site {
             pattern: pattern.clone(),
             effect: self.effect(pattern, granted.as_deref()),
@@ -51,7 +48,6 @@ impl Rules {
                 .map(|(_, own)| (*own).into())
                 .collect(),
             pass: self.pass.get(pattern).cloned().unwrap_or_default(),
-            has_rule: named.contains(pattern),
         };
         all.into_iter().map(site).collect()
     }

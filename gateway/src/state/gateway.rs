@@ -93,9 +93,10 @@ impl Gateway {
 
     pub fn open(home: Home, config: Config, port: u16) -> Result<Arc<Self>> {
         let grants = Arc::new(Grants::load(&home, port)?);
+        let person = Secret::of(&home, secret::PERSON)?;
         Ok(Arc::new(Self {
             token: RwLock::new(Secret::of(&home, secret::TOKEN)?),
-            person: Secret::of(&home, secret::PERSON)?,
+            person: person.clone(),
             pairing: Secret::of(&home, secret::PAIRING)?,
             browsers: Arc::new(Browsers::load(&home, grants.clone())?),
             vault: Vault::load(&home)?.into(),
@@ -109,7 +110,7 @@ impl Gateway {
             pictures: Pictures::load(&home)?,
             switch: Switch::load(&home)?,
             questions: Questions::default(),
-            tickets: Tickets::new(Secret::of(&home, secret::PERSON)?, port),
+            tickets: Tickets::new(person, port),
             is_closing: AtomicBool::new(false),
             stop: Notify::new(),
             changed: watch::Sender::default(),

@@ -73,8 +73,7 @@ pub async fn look_at(work: &Arc<Work>, tab_id: Option<u64>, seen: &mut Seen) {
         })
         .await
     };
-    let location = location.await.unwrap_or_default();
-    [seen.url, seen.title] = ["url", "title"].map(|key| location[key].as_str().map(str::to_owned));
+    seen.note_location(&location.await.unwrap_or_default());
 }
 
 impl<'a> Replay<'a> {

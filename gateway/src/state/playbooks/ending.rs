@@ -61,6 +61,10 @@ impl Seen {
         self.messages = data["messages"].as_array().cloned().unwrap_or_default();
     }
 
+    pub fn note_location(&mut self, location: &Value) {
+        [self.url, self.title] = ["url", "title"].map(|key| location[key].as_str().map(str::to_owned));
+    }
+
     fn alerts(&self) -> impl Iterator<Item = String> {
         self.messages.iter().filter(|message| message["kind"] != "status").map(|message| plain(&message["text"]))
     }

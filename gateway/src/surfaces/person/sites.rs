@@ -50,11 +50,11 @@ impl SiteChange {
     /// `verb` is allow, deny, or level, which grants nothing. If any part is malformed, nothing changes. Gives the patterns as
     /// they were read, and the narrower grants that a denial has `ended`.
     pub async fn apply(self, gateway: &Gateway, verb: &str) -> Result<Value> {
+        let patterns = self.patterns()?;
         let ended = gateway.grants.change(|rules| {
             let before = rules.clone();
-            self.change(rules, verb)?;
+            self.change(rules, verb, &patterns)?;
             self.unless_wider.then(|| refuse_wider(gateway, &before, rules)).transpose()?;
-            let patterns = self.patterns()?;
             Ok(Vec::from_iter(
                 before.allow.into_iter().filter(|each| !rules.allow.contains(each) && !patterns.contains(each)),
             ))
@@ -62,10 +62,10 @@ impl SiteChange {
         let ended = ended.await?;
         let pages: Vec<_> = gateway.tabs.all().iter().filter_map(|tab| tab.page()).collect();
         futures::future::join_all(pages.iter().map(|page| timeout(PAGE_WAIT, page.follow_levels()))).await;
-        Ok(json!({ "patterns": self.patterns()?, "ended": ended }))
+        Ok(json!({ "patterns": patterns, "ended": ended }))
     }
 
-    fn change(&self, rules: &mut Rules, verb: &str) -> Result<()> {
+    fn change(&self, rules: &mut Rules, verb: &str, patterns: &[Pattern]) -> Result<()> {
         let level = self.level.as_deref().map(level_named).transpose()?;
         let (pass, unpass) = (parsed::<PassRule>(self.pass.clone())?, parsed::<PassRule>(self.unpass.clone())?);
         let is_about_rules = level.is_none() && !(pass.is_empty() && unpass.is_empty());
@@ -77,7 +77,7 @@ impl SiteChange {
         if self.cookies && (!self.remove || rules.cookies == Some(verb == "allow")) {
             rules.cookies = grants;
         }
-        for pattern in self.patterns()? {
+        for pattern in patterns.iter().cloned() {
             pass.iter().for_each(|rule| rules.add_pass(&pattern, rule.clone()));
             unpass.iter().for_each(|rule| rules.remove_pass(&pattern, rule));
             match (verb, level) {

@@ -7,8 +7,8 @@ use cdp_recipes::masked_url;
 use serde_json::{Value, json};
 use tokio::time::{Instant, timeout};
 
-use crate::policy::pattern::Pattern;
 use crate::state::browsers::browser::Browser;
+use crate::state::browsers::link::Listing;
 use crate::state::browsers::requests::SiteRequest;
 use crate::state::calls::RunningCall;
 use crate::state::gateway::Gateway;
@@ -25,7 +25,7 @@ const MAX_STEPS_SHOWN: usize = 4;
 /// The tabs as their browsers last listed them. It is the one part of the state that takes a round trip.
 #[derive(Default)]
 pub struct Listings {
-    tabs: HashMap<u64, (Chosen, Value)>,
+    tabs: HashMap<u64, (Chosen, Listing)>,
     asked: Option<(Instant, BTreeSet<u64>)>,
 }
 
@@ -45,8 +45,7 @@ impl Listings {
             let Ok(Ok(listed)) = timeout(LIST_WAIT, gateway.tabs.list(&browser)).await else { continue };
             self.tabs.retain(|_, (chosen, _)| chosen.browser.id != browser.id);
             for (tab, listing) in listed.into_iter().filter(|(tab, _)| wanted.contains(&tab.id)) {
-                let told = json!({ "url": listing.url, "title": listing.title });
-                self.tabs.insert(tab.id, (Chosen::new(tab, browser.clone()), told));
+                self.tabs.insert(tab.id, (Chosen::new(tab, browser.clone()), listing));
             }
         }
         self.asked = Some((Instant::now(), wanted));
@@ -64,15 +63,14 @@ fn uses(gateway: &Gateway) -> BTreeSet<(String, u64)> {
     held.chain(current).chain(called).collect()
 }
 
-fn tab(gateway: &Gateway, agent: &str, (chosen, listed): &(Chosen, Value)) -> Value {
-    let [url, title] = ["url", "title"].map(|key| listed[key].as_str().unwrap_or_default());
-    let (tab, is_granted) = (&chosen.tab, chosen.check(url).is_ok());
+fn tab(gateway: &Gateway, agent: &str, (chosen, listing): &(Chosen, Listing)) -> Value {
+    let (tab, (shown, is_granted)) = (&chosen.tab, chosen.shown(listing.clone()));
     json!({
         "id": tab.id,
         "granted": is_granted,
-        "url": if is_granted { masked_url(url) } else { crate::policy::address::outline(url) },
+        "url": masked_url(&shown.url),
         // A page without a title has its address for one.
-        "title": if is_granted { masked_url(title) } else { String::new() },
+        "title": masked_url(&shown.title),
         "current": gateway.tabs.current(agent) == Some(Current::Tab(tab.id)),
         "held": tab.owner().as_deref() == Some(agent),
         "own": tab.opener().as_deref() == Some(agent),
@@ -120,9 +118,10 @@ fn agents(gateway: &Gateway, listings: &Listings) -> Vec<Value> {
 
 /// A request for a site that has since been allowed, or denied by name, has its answer.
 fn site_requests(gateway: &Gateway, browser: &Browser) -> Vec<SiteRequest> {
+    let denied = gateway.grants.rules().deny;
     let is_answered = |host: &str| {
         ["http", "https"].iter().any(|scheme| browser.check(&format!("{scheme}://{host}/")).is_ok())
-            || gateway.grants.rules().deny.iter().map(Pattern::as_str).any(|denied| denied == host)
+            || denied.iter().any(|pattern| pattern.as_str() == host)
     };
     browser.asked.open(is_answered).into_iter().take(MAX_REQUESTS_SHOWN).collect()
 }
