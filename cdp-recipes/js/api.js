@@ -25,6 +25,7 @@ import {
   intoFrame,
   strayFrames,
   viewport,
+  visualOffset,
 } from './page/frames.js';
 import { EPOCH, printOf, recall, takeOverIds } from './page/identity.js';
 import { hideMark, mark, ownTitle } from './page/marks.js';
@@ -34,6 +35,8 @@ import { catchPopups, postForm } from './page/popups.js';
 import { ANSWER_TIMER_MS, awaitTimers, isTimerPending, nextChange, quietMs, settle } from './page/settle.js';
 import { traces } from './page/traces.js';
 import { awaitTransitions } from './page/transitions.js';
+import { environment } from './recipes/development/environment.js';
+import { awaitCalm, stampTrace, vitals, watchInteractions } from './recipes/development/vitals.js';
 import { baseAddress, beginFetch, endFetch, readFetch, showsAddress } from './recipes/files/fetch.js';
 import { media } from './recipes/files/media.js';
 import { unveilFrames, veilFrames } from './recipes/files/print.js';
@@ -106,6 +109,7 @@ const FUNCTIONS = {
   ...{ findLists, readRecords, restOfList, scrollRecords },
   ...{ showsAddress, baseAddress, readFetch, endFetch, media, storage, veilFrames, unveilFrames },
   ...{ adoptChooser, stagePart, unstage, uploadWay, useAgentsClipboard },
+  ...{ environment, awaitCalm, stampTrace, vitals, visualOffset },
   isSwitchedOff: ({ handle }) => isSwitchedOff(resolve(handle)),
   checkFileInput: (target) => void checkFileInput(target),
 
@@ -142,7 +146,12 @@ const FUNCTIONS = {
   /** @param {{handle: Handle}} target */
   box: ({ handle }) => boxOf(surfaceOf(resolve(handle))),
   /** Comes first, each time that a driver meets the document. @param {Partial<typeof pace>} terms */
-  takeOver: (terms) => (Object.assign(pace, { standsIn: false, undrawn: false }, terms), takeOverIds(), followFocus()),
+  takeOver(terms) {
+    Object.assign(pace, { standsIn: false, undrawn: false }, terms);
+    takeOverIds();
+    followFocus();
+    if (!pace.standsIn) watchInteractions();
+  },
   /** Stays the same only while it is that element, of that row, at that address, in this document.
    * @param {{handle: Handle}} target */
   identity({ handle }) {

@@ -19,6 +19,9 @@ use crate::page::context::Context;
 use crate::page::marks::Mark;
 use crate::page::settle::Followed;
 use crate::page::terms::{Approval, Terms};
+use crate::recipes::development::emulate::{self, Emulate, Emulated};
+use crate::recipes::development::timeline::{self, Happened, Timeline};
+use crate::recipes::development::vitals::{self, Measured, Vitals};
 use crate::recipes::files::download::{self, Download, Downloaded, Source};
 use crate::recipes::files::media::{self, Found, Media};
 use crate::recipes::files::pdf::{self, Pdf};
@@ -309,6 +312,19 @@ impl Call {
 
     pub async fn wait(&self, wait: Wait) -> Result<Waited> {
         wait::wait(&self.0, wait).await
+    }
+
+    /// It lasts until [`Memory`](crate::Memory) drops it with its reader's mocks.
+    pub async fn emulate(&self, request: Emulate) -> Result<Emulated> {
+        emulate::emulate(&self.0, request).await
+    }
+
+    pub async fn timeline(&self, request: Timeline) -> Result<Happened> {
+        timeline::timeline(&self.0, request).await
+    }
+
+    pub async fn vitals(&self, request: Vitals) -> Result<Measured> {
+        vitals::vitals(&self.0, request).await
     }
 
     pub async fn console(&self, request: Console) -> Result<Logged> {

@@ -35,6 +35,9 @@ pub use crate::recipes::traffic::recording::Recording;
 /// What each recipe takes.
 pub mod options {
     pub use crate::element::locate::Target;
+    pub use crate::recipes::development::emulate::Emulate;
+    pub use crate::recipes::development::timeline::Timeline;
+    pub use crate::recipes::development::vitals::Vitals;
     pub use crate::recipes::files::download::{Download, Source};
     pub use crate::recipes::files::media::Media;
     pub use crate::recipes::files::pdf::Pdf;
@@ -66,6 +69,8 @@ pub mod options {
 pub mod replies {
     pub use crate::driver::events::{Download, DownloadState};
     pub use crate::page::settle::Followed;
+    pub use crate::recipes::development::emulate::Emulated;
+    pub use crate::recipes::development::vitals::Measured;
     pub use crate::recipes::files::download::Downloaded;
     pub use crate::recipes::files::transfer::Fetched;
     pub use crate::recipes::navigation::navigate::{Location, Navigated};

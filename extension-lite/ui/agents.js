@@ -15,6 +15,32 @@ export const tabName = ({ granted, title, url }) => (granted ? title || url : sa
 /** @param {Tab} tab */
 export const pinTag = ({ current, own }) => current && !own && h('span.tag.warn', {}, say('pinned'));
 
+/** What makes the tab differ from the person's own. @param {Tab} tab */
+export function emulationTags({ emulation = {} }) {
+  const { device, width, height, colorScheme, reducedMotion, locale, timezone, geolocation, network, cpuSlowdown } =
+    emulation;
+  const told = [
+    device,
+    width && `${width} × ${height}`,
+    colorScheme && say(colorScheme === 'dark' ? 'schemeDark' : 'schemeLight'),
+    reducedMotion && say('reducedMotion'),
+    locale,
+    timezone,
+    geolocation && `${geolocation.latitude}°, ${geolocation.longitude}°`,
+    network === 'offline' ? say('offline') : network,
+    cpuSlowdown && say('cpuSlower', cpuSlowdown),
+  ].filter(Boolean);
+  return (
+    told.length > 0 &&
+    h(
+      'p.emulation',
+      {},
+      say('emulates'),
+      told.map((words) => h('span.tag.warn', {}, words)),
+    )
+  );
+}
+
 /** @param {Call[]} calls */
 function progressOf(calls) {
   const { bytes: value, total: max } = calls.find(({ transfer }) => transfer)?.transfer ?? {};
@@ -23,7 +49,7 @@ function progressOf(calls) {
 
 /** It has the same height whether or not a call runs, so that nothing below it moves. @param {Agent} agent */
 export function agentHead(agent) {
-  const { id, connected, follows, tabs, calls } = agent;
+  const { id, connected, follows, takesVideo, tabs, calls } = agent;
   const doing = calls.length
     ? calls.map(sayCall).join(' › ')
     : say(!agent.name ? 'nextAgentText' : connected ? 'agentConnected' : 'agentIdle');
@@ -32,6 +58,7 @@ export function agentHead(agent) {
     {},
     h(`h3.${calls.length ? 'working' : 'idle'}`, { key: 'name' }, agentName(agent)),
     follows && h('span.tag.follows', {}, say('follows')),
+    takesVideo && h('span.tag.warn', {}, say('takesVideo')),
     (follows || tabs.length > 0) &&
       button('button', 'takeBack', agentName(agent), () => order('take-back', { agent: id })),
     h('p.doing', { title: doing }, doing),

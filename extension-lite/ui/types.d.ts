@@ -43,6 +43,8 @@ export interface Tab {
   held: boolean;
   own: boolean;
   profile: string;
+  /** As `emulate` tells it. */
+  emulation?: Record<string, any>;
 }
 
 export interface Call {
@@ -62,6 +64,7 @@ export interface Agent {
   name: string;
   connected: boolean;
   follows: boolean;
+  takesVideo?: boolean;
   tabs: Tab[];
   calls: Call[];
   steps: Step[];

@@ -122,6 +122,13 @@ const WORDS = {
   pictureOf: ['Picture of $1', '$1 的画面'],
   pictureFrom: ['As of $1: $2', '$1 时的画面：$2'],
   noPicture: ['No picture: $1', '没有画面：$1'],
+  emulates: ['Emulates', '正在模拟'],
+  schemeDark: ['dark scheme', '深色模式'],
+  schemeLight: ['light scheme', '浅色模式'],
+  reducedMotion: ['reduced motion', '减少动态效果'],
+  offline: ['offline', '离线'],
+  cpuSlower: ['CPU $1 times slower', 'CPU 降速 $1 倍'],
+  takesVideo: ['takes a video', '正在录制视频'],
   notHeld: ['no agent holds this tab now', '目前没有智能体占用此标签页'],
 
   // Sites.

@@ -1,5 +1,5 @@
 // Each agent at work: its tabs as pictures, the call that it is in, and its last steps.
-import { agentHead, pinTag, tabName } from '../../extension-lite/ui/agents.js';
+import { agentHead, emulationTags, pinTag, tabName } from '../../extension-lite/ui/agents.js';
 import { ask, button, known, order, redraw } from '../../extension-lite/ui/shell.js';
 import { sayTime, stepRow } from '../../extension-lite/ui/steps.js';
 import { h } from '../../extension-lite/ui/view.js';
@@ -75,6 +75,7 @@ function tabCard(agent, tab) {
       button('button.quiet', 'show', about, () => order('show', { tabId: id })),
       requestsButton(id),
     ),
+    emulationTags(tab),
   );
 }
 

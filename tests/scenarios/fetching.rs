@@ -98,6 +98,7 @@ async fn failures_leave_no_file(rig: &Rig) {
         ("file/a?needs=x-key", "http_403"),
         ("file/a?needs=cookie", "download_failed"),
         ("file/a?ends=broken&size=3000000", "interrupted"),
+        ("file/a?ends=broken&size=3000000&length=4000000", "interrupted"),
         ("file/a?ends=never", "interrupted"),
     ] {
         for action in ["grab", "save"] {

@@ -212,11 +212,17 @@ impl Cdp {
         serde_json::from_value(self.send("", "Target.getTargets", json!({})).await["targetInfos"].take()).unwrap()
     }
 
-    /// The page, or the extension's worker, whose address contains this.
+    /// The page, the frame of another site (`?inner`) or the extension's worker (`.js`) whose address contains this.
     pub async fn target(&self, part: &str) -> Value {
         let fits = |target: &Value| {
-            target["type"] == if part.ends_with(".js") { "service_worker" } else { "page" }
-                && text(&target["url"]).contains(part)
+            let kind = if part.ends_with(".js") {
+                "service_worker"
+            } else if part == "?inner" {
+                "iframe"
+            } else {
+                "page"
+            };
+            target["type"] == kind && text(&target["url"]).contains(part)
         };
         eventually(part, async || self.targets().await.into_iter().find(fits)).await
     }

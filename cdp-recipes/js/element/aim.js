@@ -17,7 +17,7 @@ import { describe, nameOf } from '../base/names.js';
 import { actsAsButton, controlAround, isDisabled, roleOf } from '../base/roles.js';
 import { imageOf, outlinePoints } from '../base/shapes.js';
 import { stopWatchingInput, watchInput } from '../page/arrival.js';
-import { frameHeldBy, frameOwner, frameTransform } from '../page/frames.js';
+import { frameHeldBy, frameOwner, frameTransform, onScreen } from '../page/frames.js';
 import { nextFrame } from '../page/pace.js';
 import { MOVING_PROPERTY, noteBox } from '../page/positions.js';
 import { hintFor, needsHint } from './hints.js';
@@ -114,11 +114,12 @@ function reaches(el, surface, hit) {
   return wrapper !== null && wrapper.childElementCount <= 4 && wrapper !== document.body && isWithin(hit, wrapper);
 }
 
-/** The parts of an element that lie in the viewport. @param {Element} el */
+/** The parts of an element that are on the screen. @param {Element} el */
 function visibleParts(el) {
+  const { left, top, right, bottom } = DOMRect.fromRect(onScreen());
   const boxes = [...el.getClientRects(), boxOf(el)].slice(0, 6).map((box) => {
-    const [x, y] = [Math.max(box.left, 0), Math.max(box.top, 0)];
-    return { x, y, width: Math.min(box.right, innerWidth) - x, height: Math.min(box.bottom, innerHeight) - y };
+    const [x, y] = [Math.max(box.left, left), Math.max(box.top, top)];
+    return { x, y, width: Math.min(box.right, right) - x, height: Math.min(box.bottom, bottom) - y };
   });
   return boxes.filter(({ width, height }) => width >= 1 && height >= 1);
 }
@@ -261,7 +262,8 @@ export async function outOfFrame({ key, point, still }) {
   if (!isShown(owner)) throw new Refusal('element_not_visible', 'The frame that holds the element is not visible.');
   if (still) await requireStill(owner);
   const { x, y } = frameTransform(owner).transformPoint(point);
-  const hit = elementAt(x, y);
+  const { left, top, right, bottom } = DOMRect.fromRect(onScreen());
+  const hit = x >= left && x < right && y >= top && y < bottom ? elementAt(x, y) : null;
   if (hit !== owner) throw covered(owner, hit);
   return { x, y };
 }

@@ -137,13 +137,26 @@ export function strayFrames({ known }) {
   return owners.filter((el) => !known.includes(frameKeys.get(el)) && isShown(el)).map(contentBox);
 }
 
-/** Comes before each picture. */
-/** @param {{keepsCursor: boolean} | null} [wish] */
-export function viewport(wish) {
-  if (!wish?.keepsCursor) hideCursor();
-  const root = document.scrollingElement ?? document.documentElement;
+/** Where the screen lies in the viewport. On a phone that is as wide as a page that overflows, and the screen pans in it. */
+export const visualOffset = () => ({ x: visualViewport?.offsetLeft ?? 0, y: visualViewport?.offsetTop ?? 0 });
+
+/** The part of the viewport that is on the screen, less its scroll bars. */
+export function onScreen() {
   return {
-    view: { x: scrollX, y: scrollY, width: innerWidth, height: innerHeight },
+    ...visualOffset(),
+    width: visualViewport?.width ?? innerWidth,
+    height: visualViewport?.height ?? innerHeight,
+  };
+}
+
+/** Comes before each picture. @param {{keepsCursor: boolean, isMobile: boolean}} wish */
+export function viewport({ keepsCursor, isMobile }) {
+  if (!keepsCursor) hideCursor();
+  const root = document.scrollingElement ?? document.documentElement;
+  const { x, y, width, height } = isMobile ? onScreen() : { x: 0, y: 0, width: innerWidth, height: innerHeight };
+  return {
+    view: { x: scrollX + x, y: scrollY + y, width, height },
+    scroll: { x: scrollX, y: scrollY },
     pageWidth: Math.max(root?.scrollWidth ?? 0, 1),
     pageHeight: Math.max(root?.scrollHeight ?? 0, 1),
     pixelRatio: devicePixelRatio,

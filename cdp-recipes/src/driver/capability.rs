@@ -40,6 +40,10 @@ pub enum Capability {
     HoldWrites,
     /// Sends a page's requests past its service worker, whose own it cannot tell from another tab's.
     BypassServiceWorker,
+    /// Emulates a device, a place and a network.
+    Emulation,
+    /// Has a hidden tab paint as a shown one does, and traces it.
+    Profiling,
 }
 
 impl DriverKind {
@@ -49,7 +53,10 @@ impl DriverKind {
         use Capability::*;
         match self {
             Self::Cdp => true,
-            Self::Bidi => !matches!(capability, Mocks | RawCdp | ResetHistory | StableFrameNames | BypassServiceWorker),
+            Self::Bidi => !matches!(
+                capability,
+                Mocks | RawCdp | ResetHistory | StableFrameNames | BypassServiceWorker | Emulation | Profiling
+            ),
             Self::Scripting => capability == StableFrameNames,
         }
     }

@@ -6,6 +6,7 @@
 pub mod capability;
 pub mod clipboard;
 pub mod code;
+pub mod emulation;
 pub mod events;
 pub mod failures;
 pub mod holds;
@@ -18,6 +19,7 @@ pub mod retained;
 pub mod scripts;
 pub mod settings;
 pub mod state;
+pub mod timeline;
 pub mod traffic;
 pub mod traits;
 pub mod writes;

@@ -20,6 +20,8 @@ pub struct Request {
     pub began: Instant,
     pub method: String,
     pub url: String,
+    /// The address whose grant it takes.
+    pub site: String,
     /// It loads the main frame's document.
     pub is_page: bool,
     pub status: Option<u16>,
@@ -61,26 +63,31 @@ impl Request {
 
 impl Outcome {
     /// A redirect comes under the key of the request that led to it, and takes that one's place.
-    pub fn sent(&mut self, key: &str, method: &str, url: &str, is_page: bool) {
+    pub fn sent(&mut self, [key, method, url]: [&str; 3], site: String, is_page: bool) {
         self.forget(key);
         self.requests.truncate(MAX_REQUESTS);
         let (key, method, url, began) = (key.into(), clip(method, 20), clip(url, MAX_URL), Instant::now());
-        self.requests.push_front(Request { key, began, method, url, is_page, status: None, error: None });
+        self.requests.push_front(Request { key, began, method, url, site, is_page, status: None, error: None });
     }
 
     pub fn forget(&mut self, key: &str) {
         self.requests.retain(|request| request.key != key);
     }
 
-    pub fn answered(&mut self, key: &str, status: u16) {
-        self.requests.iter_mut().filter(|request| request.key == key).for_each(|request| request.status = Some(status));
+    pub fn knows(&self, key: &str) -> bool {
+        self.requests.iter().any(|request| request.key == key)
     }
 
-    /// A status says more than the browser's word for having refused it.
-    pub fn failed(&mut self, key: &str, error: &str) {
-        for request in self.requests.iter_mut().filter(|request| request.key == key && request.status.is_none()) {
-            request.error = Some(clip(error, 200));
+    /// Takes the status, or the browser's word for why there is none. Gives the request if it has failed only now.
+    pub fn ended(&mut self, key: &str, end: Result<u16, &str>) -> Option<&Request> {
+        let request = self.requests.iter_mut().find(|request| request.key == key)?;
+        let had_failed = request.has_failed();
+        match end {
+            Ok(status) => request.status = Some(status),
+            // A status says more than the browser's word for having refused it.
+            Err(error) => request.error = request.status.is_none().then(|| clip(error, 200)),
         }
+        (request.has_failed() && !had_failed).then_some(request)
     }
 
     pub fn said(&mut self, frame: String, message: Message) {

@@ -24,6 +24,17 @@ pub enum Pointer {
 }
 
 impl Pointer {
+    pub fn point(self) -> Point {
+        let (Self::Move(at) | Self::Down(at, ..) | Self::Up(at, ..)) = self;
+        at
+    }
+
+    pub fn moved(mut self, x: f64, y: f64) -> Self {
+        let (Self::Move(at) | Self::Down(at, ..) | Self::Up(at, ..)) = &mut self;
+        *at = Point { x: at.x + x, y: at.y + y };
+        self
+    }
+
     /// As `js/recipes/input/synthetic.js` takes it.
     pub fn for_page(&self) -> Value {
         match *self {

@@ -1,8 +1,10 @@
 //! A fetch that a recipe makes from inside a page, as a driver needs to know it to set its headers and read its answer.
 
+use futures::stream::BoxStream;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::base::error::Result;
 use crate::base::headers::Headers;
 
 /// One hop of a fetch that a recipe makes.
@@ -16,6 +18,9 @@ pub struct OwnRequest {
     /// Whether to send the Origin that a page's script would.
     pub with_origin: bool,
 }
+
+/// A body that the driver reads itself. It ends in the same way whether or not it is whole.
+pub type Parts = BoxStream<'static, Result<Vec<u8>>>;
 
 impl OwnRequest {
     /// Its headers, on top of those with which it left the page.
@@ -35,6 +40,11 @@ pub struct Head {
 }
 
 impl Head {
+    /// Known only where the bytes come as they are stored.
+    pub fn length(&self) -> Option<u64> {
+        self.headers.get("content-length").filter(|_| self.headers.get("content-encoding").is_none())?.parse().ok()
+    }
+
     pub fn redirect(&self) -> Option<&str> {
         self.headers.get("location").filter(|_| matches!(self.status, 301..=303 | 307 | 308))
     }

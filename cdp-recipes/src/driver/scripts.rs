@@ -49,6 +49,8 @@ const MODULES: &[&str] = modules![
     "element/secrets",
     "element/surroundings",
     "standalone/divert-clipboard",
+    "recipes/development/environment",
+    "recipes/development/vitals",
     "recipes/files/fetch",
     "recipes/files/media",
     "recipes/files/print",
@@ -130,6 +132,11 @@ pub fn hold_writes(rules: &serde_json::Value, tell: &str) -> String {
         [standalone!("writes/requests"), standalone!("writes/messages"), standalone!("writes/windows")].join(",")
     });
     format!("({})({rules}, {tell}, [{}])", *HOLD, *PARTS)
+}
+
+/// An expression for the page's own world. Null ends it.
+pub fn emulate_place(place: &serde_json::Value) -> String {
+    format!("({})(({})(), {place})", standalone!("emulate-place"), standalone!("page-events"))
 }
 
 /// Each of these is one function, sent as it is.

@@ -14,8 +14,9 @@ use crate::base::json::{clip, decode};
 use crate::driver::events::{Chooser, Dialog, Download, Frame, Popup, Work, origin_or_whole};
 use crate::driver::failures::document_gone;
 use crate::driver::holds::Holds;
-use crate::driver::outcome::{Message, Outcome};
+use crate::driver::outcome::{Message, Outcome, Request};
 use crate::driver::settings::Sites;
+use crate::driver::timeline::{Event, Kind, Timeline};
 
 // How long settling waits for each kind of work.
 pub const MAIN_LOAD: Duration = Duration::from_secs(10);
@@ -78,6 +79,7 @@ pub struct TabState {
     /// The latest dialog that could not be held open.
     pub dismissed: Option<Dialog>,
     pub outcome: Outcome,
+    pub timeline: Timeline,
     pub holds: Holds,
     /// While the person's steps are watched: the events not yet taken, each with the site that it came from.
     pub observed: Option<Vec<(String, Value)>>,
@@ -186,15 +188,39 @@ impl TabState {
             self.navigations += 1;
             self.work.retain(|other, _| other == key);
             self.holds.came_to(&self.frames[0].url);
+            self.note_navigation(if self.main().failed { "failed to load" } else { "" });
         }
         self.answer_work(key, self.load_patience(key));
     }
 
     pub fn moved_within_document(&mut self, key: &str, url: String) {
-        self.navigations += u64::from(self.main().key == key && self.main().url != url);
+        let has_moved = self.main().key == key && self.main().url != url;
         self.answer_work(key, REQUEST);
         if let Some(frame) = self.frames.iter_mut().find(|frame| frame.key == key) {
             frame.url = url;
+        }
+        if has_moved {
+            self.navigations += 1;
+            self.note_navigation("within the page to");
+        }
+    }
+
+    fn note_navigation(&self, how: &str) {
+        self.timeline.add(Event::now(Kind::Navigation, &self.site_address(self.main()), how, &self.main().url));
+    }
+
+    pub fn open_dialog(&mut self, sites: &dyn Sites, dialog: Dialog) {
+        if let Some(site) = self.frame(&dialog.frame).and_then(|frame| self.site_of(sites, frame)) {
+            self.timeline.add(Event::now(Kind::Dialog, &site, &format!("{} {:?}", dialog.kind, dialog.message), ""));
+        }
+        self.dialog = Some(dialog);
+    }
+
+    /// Takes a request's status, or the browser's word for why it has none.
+    pub fn end_request(&mut self, key: &str, end: Result<u16, &str>) {
+        if let Some(Request { method, url, site, .. }) = self.outcome.ended(key, end) {
+            let cause = end.map_or_else(str::to_owned, |status| status.to_string());
+            self.timeline.add(Event::now(Kind::Request, site, &format!("failed ({cause}): {method}"), url));
         }
     }
 
@@ -211,6 +237,7 @@ impl TabState {
         self.end_work(DOWNLOAD_ASKED);
         if in_reach && self.downloads.iter().all(|known| known.key != key) {
             self.begin_work(key.clone(), DOWNLOAD_WAIT);
+            self.timeline.add(Event::now(Kind::Download, &self.site_address(self.main()), suggested_name, ""));
             self.downloads.drain(..self.downloads.len().saturating_sub(MAX_DOWNLOADS));
             self.downloads.push(Download::begun(key, url.chars().take(2000).collect(), clip(suggested_name, 255)));
         }
@@ -297,7 +324,7 @@ impl TabState {
         });
         let is_page = is_document && self.main().key == frame;
         match site {
-            Some(_) => self.outcome.sent(key, method, url, is_page),
+            Some(site) => self.outcome.sent([key, method, url], site, is_page),
             None => self.outcome.forget(key),
         }
     }
@@ -313,7 +340,7 @@ impl TabState {
         ((self.main().key == frame || around().is_some()) && sites.check(url).is_ok()).then(|| origin_or_whole(url))
     }
 
-    fn site_address(&self, frame: &Frame) -> String {
+    pub fn site_address(&self, frame: &Frame) -> String {
         match (&frame.origin, frame.parent.as_ref().and_then(|key| self.frame(key))) {
             (Some(origin), _) => origin.clone(),
             (None, Some(parent)) if frame.url.starts_with("about:") => self.site_address(parent),

@@ -14,7 +14,7 @@ use crate::driver::capability::DriverKind;
 use crate::driver::events::{Chooser, Frame};
 use crate::driver::keys::{Modifiers, Stroke};
 use crate::driver::pointer::Pointer;
-use crate::driver::requests::{Cookie, Head, OwnRequest};
+use crate::driver::requests::{Cookie, Head, OwnRequest, Parts};
 use crate::driver::state::TabState;
 
 /// How input gets to a page.
@@ -34,7 +34,7 @@ fn cannot<T>(what: &str) -> Result<T> {
 /// One attached tab: its state, its speed and its end. In all these traits, a method has a default where not every
 /// browser or link can do it, or needs to.
 #[async_trait]
-pub trait Driver: Scripts + Devices + Navigation + Capture + Requests {
+pub trait Driver: Scripts + Devices + Navigation + Capture + Requests + Emulator {
     fn kind(&self) -> DriverKind;
     /// Reflects every event that came before the latest reply.
     fn state(&self) -> &watch::Sender<TabState>;
@@ -54,6 +54,8 @@ pub trait Driver: Scripts + Devices + Navigation + Capture + Requests {
     fn interrupt(&self) {}
     /// Stops the costly part of being awake.
     fn rest(&self) {}
+    /// Undoes the mocks and the emulation that the tab's memory no longer holds.
+    fn follow_memory(&self) {}
 
     async fn detach(&self);
 }
@@ -139,7 +141,7 @@ pub trait Navigation: Send + Sync {
     }
 }
 
-/// Takes pictures and prints.
+/// Takes pictures, prints and traces.
 #[async_trait]
 pub trait Capture: Send + Sync {
     /// The viewport, or an area of the document in CSS pixels, as base64. With a quality it is a JPEG.
@@ -149,6 +151,25 @@ pub trait Capture: Send + Sync {
 
     async fn print(&self, _layout: &Layout, _out: &mut (dyn Write + Send)) -> Result<()> {
         cannot("print")
+    }
+
+    async fn start_trace(&self) -> Result<()> {
+        cannot("take a trace")
+    }
+
+    async fn end_trace(&self) -> Result<Trace> {
+        cannot("take a trace")
+    }
+
+    /// Ends one that is still under way.
+    fn discard_trace(&self) {}
+}
+
+#[async_trait]
+pub trait Emulator: Send + Sync {
+    /// Brings the browser in line with the emulation that the tab's memory holds.
+    async fn apply_emulation(&self) -> Result<()> {
+        cannot("emulate")
     }
 }
 
@@ -180,6 +201,11 @@ pub trait Requests: Send + Sync {
     /// Its answer or its network error, once the script has either. None if it never left the page.
     fn own_head(&self) -> Option<Result<Head, String>> {
         None
+    }
+
+    /// Ends where the driver has taken that answer's body, to read it faster than the page could. The script then gets none.
+    async fn own_body(&self) -> Result<Parts> {
+        std::future::pending().await
     }
 
     fn forget_own(&self) {}
@@ -223,6 +249,12 @@ pub struct HistoryEntry {
     pub id: i64,
     pub url: String,
     pub title: String,
+}
+
+/// With whatever else ran in the traced processes.
+pub struct Trace {
+    pub json: Vec<u8>,
+    pub is_truncated: bool,
 }
 
 pub struct Layout {

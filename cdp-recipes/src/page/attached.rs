@@ -6,12 +6,14 @@ use std::sync::{Arc, Mutex};
 use tokio::time::Instant;
 
 use crate::base::error::{Code, Error, Result};
+use crate::base::geometry::Point;
 use crate::base::secrets::masked_url;
 use crate::driver::capability::DriverKind;
 use crate::driver::clipboard::Clip;
 use crate::driver::events::{Dialog, Frame, Popup};
 use crate::driver::settings::{Settings, Sites};
 use crate::driver::state::{TabState, check_frame};
+use crate::driver::timeline::{Event, Kind};
 use crate::driver::traits::Driver;
 use crate::page::marks::Posted;
 use crate::page::memory::{Memory, TrafficView};
@@ -28,6 +30,7 @@ pub struct Page {
     pub(crate) posted_mark: Mutex<Option<Posted>>,
     /// When the cursor may last have been drawn, unless it has been taken away since.
     pub(crate) cursor_since: Mutex<Option<Instant>>,
+    pub(super) pointer: Mutex<Option<Point>>,
 }
 
 impl Page {
@@ -47,7 +50,9 @@ impl Page {
         sites: Arc<dyn Sites>,
         settings: Settings,
     ) -> Self {
+        driver.state().send_modify(|state| state.timeline = memory.retained.timeline.clone());
         Self {
+            pointer: Mutex::default(),
             driver: Box::new(driver),
             memory,
             sites,
@@ -68,7 +73,18 @@ impl Page {
         self.driver.rest();
     }
 
+    /// Undoes the mocks and the emulation that its memory has dropped.
+    pub fn follow_memory(&self) {
+        self.driver.follow_memory();
+    }
+
+    /// Where the mouse was last sent, as a point of a screenshot.
+    pub fn pointer(&self) -> Option<(f64, f64)> {
+        self.pointer.lock().unwrap().map(|Point { x, y }| (x, y))
+    }
+
     pub async fn detach(&self) {
+        self.memory.retained.timeline.add(Event::now(Kind::Gap, "", "not watched from here until the next call", ""));
         self.driver.detach().await;
     }
 
@@ -77,9 +93,11 @@ impl Page {
         self.look(|state| state.ended.clone())
     }
 
-    /// Whether a dialog is open, or a question, a started recording or a mock would end with the debugger.
+    /// Whether a dialog is open, or a question, a started recording, a mock or an emulation would end with the debugger.
     pub fn needs_debugger(&self) -> bool {
-        self.look(|state| state.dialog.is_some() || state.holds.is_asking()) || self.memory.traffic().needs_debugger()
+        self.look(|state| state.dialog.is_some() || state.holds.is_asking())
+            || self.memory.retained.emulation().is_on()
+            || self.memory.traffic().needs_debugger()
     }
 
     /// Whether the top document may be read.

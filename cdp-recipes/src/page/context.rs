@@ -14,7 +14,7 @@ use crate::base::geometry::Point;
 use crate::driver::capability::Capability;
 use crate::driver::events::Frame;
 use crate::driver::state::TabState;
-use crate::driver::traits::{Capture, Driver, Navigation, Requests, answered};
+use crate::driver::traits::{Capture, Driver, Emulator, Navigation, Requests, answered};
 use crate::page::attached::Page;
 use crate::page::memory::Resume;
 use crate::page::terms::{Approval, Terms};
@@ -152,6 +152,15 @@ impl Context {
 
     pub fn requests(&self) -> &dyn Requests {
         self.driver()
+    }
+
+    pub fn emulator(&self) -> &dyn Emulator {
+        self.driver()
+    }
+
+    /// Whether the tab emulates a phone, whose screen may show only a part of its viewport, and at another size.
+    pub fn is_mobile(&self) -> bool {
+        self.page.memory.retained.emulation().is_mobile()
     }
 
     pub fn update_state(&self, change: impl FnOnce(&mut TabState)) {

@@ -11,12 +11,25 @@ use crate::driver::pointer::{Button, Pointer};
 use crate::driver::traits::{Route, World};
 use crate::page::aimed::Aimed;
 use crate::page::context::Context;
+use crate::page::functions::PageFn;
 use crate::page::refs::Handle;
 
 impl Context {
     /// Why input is not the browser's own here, if it is not.
     pub(crate) fn untrusted_because(&self) -> Option<&str> {
         if let Route::ByScript(why) = self.driver().route() { Some(why) } else { None }
+    }
+
+    /// Takes a point of a screenshot into the viewport.
+    pub async fn in_viewport(&self, Point { x, y }: Point) -> Result<Point> {
+        self.screen_offset().await.map(|offset| Point { x: x + offset.x, y: y + offset.y })
+    }
+
+    async fn screen_offset(&self) -> Result<Point> {
+        match self.is_mobile() {
+            true => self.js(&self.main_frame(), PageFn::VisualOffset, Value::Null).await,
+            false => Ok(Point::default()),
+        }
     }
 
     /// Takes steps at a point of the tab, in whatever frame lies there.
@@ -45,7 +58,10 @@ impl Context {
 
     async fn pointer(&self, frame: &Frame, steps: &[Pointer], modifiers: Modifiers) -> Result<()> {
         if self.untrusted_because().is_none() {
-            return self.driver().pointer(frame, steps, modifiers).await;
+            let Point { x, y } = self.screen_offset().await?;
+            let on_screen: Vec<_> = steps.iter().map(|step| step.moved(-x, -y)).collect();
+            *self.page.pointer.lock().unwrap() = on_screen.last().map(|step| step.point());
+            return self.driver().pointer(frame, &on_screen, modifiers).await;
         }
         let steps: Vec<_> = steps.iter().map(Pointer::for_page).collect();
         self.call_script(frame, "playPointer", json!({ "steps": steps, "keys": modifiers })).await?.map(drop)

@@ -3,11 +3,13 @@
 
 use std::collections::HashMap;
 use std::sync::atomic::AtomicBool;
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
+use std::time::Duration;
 
 use crate::driver::capability::DriverKind;
 use crate::driver::retained::Retained;
 use crate::driver::settings::Sites;
+use crate::driver::timeline::{Event, Kind};
 use crate::driver::traffic::exchange::Exchange;
 use crate::driver::traffic::recording::Traffic;
 use crate::page::refs::Refs;
@@ -27,15 +29,17 @@ pub struct Memory {
     pub(crate) first_entry: Mutex<Option<String>>,
     /// Mocks or a raw client may have put code into any of its documents.
     pub(crate) has_had_raw_access: AtomicBool,
+    /// As the page told it before it emulated any device.
+    pub(crate) chrome_version: OnceLock<String>,
     pub(crate) resume: Mutex<Option<Resume>>,
     pub(crate) frame_numbers: Mutex<(u32, HashMap<String, u32>)>,
 }
 
 impl Memory {
-    /// Drops the snapshots and mocks that this reader holds.
+    /// Drops the snapshots, mocks and emulation that this reader holds.
     pub fn forget(&self, reader: &str) {
         self.views.lock().unwrap().forget(reader);
-        self.traffic().mocks.retain(|owner| owner != reader);
+        self.retained.keep_overrides(|owner| owner != reader);
     }
 
     /// Whether this tab gave out that ref.
@@ -43,9 +47,20 @@ impl Memory {
         self.refs.lock().unwrap().has(name)
     }
 
-    /// Drops every mock but this reader's.
+    /// Drops every mock and emulation but this reader's.
     pub fn keep_mocks_of(&self, reader: Option<&str>) {
-        self.traffic().mocks.retain(|owner| Some(owner) == reader);
+        self.retained.keep_overrides(|owner| Some(owner) == reader);
+    }
+
+    /// What the tab emulates, as `emulate` tells it.
+    pub fn emulation(&self) -> serde_json::Value {
+        serde_json::json!(self.retained.emulation())
+    }
+
+    /// Puts an action that has taken this long into the timeline. `site` is the address whose grant the text takes.
+    pub fn note_action(&self, took: Duration, site: &str, text: &str) {
+        let event = Event::now(Kind::Action, site, text, "");
+        self.retained.timeline.add(Event { time: event.time - took.as_secs_f64(), ..event });
     }
 
     /// Whether a granted page in this tab has requested exactly this address, as far as that was recorded.

@@ -43,7 +43,7 @@ impl Context {
         let Surroundings { mut scene, area } =
             self.js(frame, PageFn::Surroundings, json!({ "handle": element })).await?;
         let area = self.rect_in_tab(frame, area).await?;
-        let view: Value = self.js(&self.main_frame(), PageFn::Viewport, Value::Null).await?;
+        let view: Value = self.js(&self.main_frame(), PageFn::Viewport, json!({})).await?;
         let view = Rect::deserialize(&view["view"]).unwrap_or_default();
         if self.boxes_of_secrets().await?.is_empty() {
             scene.picture = self.capture().capture(None, Some(60)).await.ok().map(|jpeg| outlined(&jpeg, view, area));

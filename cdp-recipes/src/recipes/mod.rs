@@ -1,5 +1,6 @@
 //! What a caller asks for, by family. Each recipe is a function over a `Context`, with its options and its reply.
 
+pub mod development;
 pub mod files;
 pub mod input;
 pub mod navigation;

@@ -144,7 +144,7 @@ impl Access {
     async fn attach(self: &Arc<Self>, chosen: &Chosen) -> Result<Arc<Page>> {
         let tab = &chosen.tab;
         tab.detach().await;
-        tab.memory.keep_mocks_of(tab.owner().as_deref());
+        tab.follow_claim();
         let listing = self.enter(chosen).await?;
         self.gateway.switch.check()?;
         if listing.discarded == Some(true) {
@@ -200,7 +200,6 @@ impl Access {
                     return;
                 }
                 self.open_popups(&chosen, &page, Instant::now()).await;
-                chosen.tab.memory.keep_mocks_of(chosen.tab.owner().as_deref());
                 // Once the debugger has left, the page can send nothing, not even what a rule lets pass.
                 let is_holding = page.holds_writes() && page.level() < Level::Full;
                 let is_needed = page.needs_debugger()

@@ -38,8 +38,13 @@ impl Access {
     }
 
     pub(super) fn unguarded_call(&self, page: &Arc<Page>) -> Call {
+        if self.caller.is_person() { self.call_beside(page) } else { page.begin(self.terms(self.deadline, UNGUARDED)) }
+    }
+
+    /// It only watches, and leaves the cursor and an interrupted call's place as they are.
+    pub(super) fn call_beside(&self, page: &Arc<Page>) -> Call {
         let mut terms = self.terms(self.deadline, UNGUARDED);
-        terms.is_beside = self.caller.is_person();
+        terms.is_beside = true;
         page.begin(terms)
     }
 

@@ -68,6 +68,8 @@ pub struct Access {
 pub struct Touched {
     pub tab: Option<Chosen>,
     pub site: Option<String>,
+    /// The tab's address as the call came, if that was granted. Without one the call has seen nothing there.
+    pub granted_url: String,
 }
 
 impl Access {
@@ -142,8 +144,9 @@ impl Access {
         self.caller.check_sees(&chosen.tab, url)?;
         let grant = self.caller.check(url).and(grant);
         let site = Some(address::outline(url)).filter(|site| !site.is_empty());
+        let granted_url = if grant.is_ok() { url.into() } else { String::new() };
         *self.touched.lock().unwrap() =
-            Touched { tab: Some(chosen.clone()), site: site.or_else(|| Some(url.to_owned())) };
+            Touched { tab: Some(chosen.clone()), site: site.or_else(|| Some(url.to_owned())), granted_url };
         if grant.is_ok() && self.reach != Reach::AnyTab {
             self.sites.note(&chosen.browser, url);
         }

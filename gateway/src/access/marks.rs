@@ -85,7 +85,7 @@ pub async fn unmark_all(gateway: &Arc<Gateway>, which: impl Fn(&Tab, &Marked) ->
     join_all(marked.map(clear).collect::<Vec<_>>()).await.into_iter().flatten().collect()
 }
 
-/// Brings marks and groups in line with the claims.
+/// Brings marks, groups, mocks and emulations in line with the claims.
 pub fn update_indicators(gateway: &Arc<Gateway>) {
     let is_left = |tab: &Tab, mark: &Marked| mark.is_claimed && tab.owner().as_ref() != Some(&mark.agent);
     let tabs = gateway.tabs.all();
@@ -93,7 +93,10 @@ pub fn update_indicators(gateway: &Arc<Gateway>) {
         let this = gateway.clone();
         tokio::spawn(async move { unmark_all(&this, is_left).await });
     }
-    tabs.iter().for_each(|tab| regroup(gateway, tab));
+    for tab in tabs {
+        regroup(gateway, &tab);
+        tab.follow_claim();
+    }
 }
 
 /// Only the gateway's own record is compared, so a tab that the person drags elsewhere stays there.

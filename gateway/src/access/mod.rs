@@ -18,4 +18,5 @@ pub mod staging;
 pub mod stop;
 pub mod tabs;
 pub mod teach;
+pub mod video;
 pub mod watch;

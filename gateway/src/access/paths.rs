@@ -50,6 +50,14 @@ impl Access {
         }
     }
 
+    /// [`Access::readable_file`] for an action that uploads nothing.
+    pub async fn input_file(&self, named: &str) -> Result<PathBuf> {
+        self.readable_file(named).await.map_err(|error| match error.code {
+            Code::UploadFailed => Code::InvalidRequest.error(error.message),
+            _ => error,
+        })
+    }
+
     /// The file that a path or a `file:` address names, held to the roots. None for a web address.
     pub async fn local_file(&self, typed: &str) -> Option<Result<PathBuf>> {
         if typed.starts_with("file:") {
@@ -59,10 +67,7 @@ impl Access {
         if Url::parse(typed).is_ok_and(|url| url.scheme().len() > 1) {
             return None;
         }
-        let found = self.readable_file(typed).await.map_err(|error| match error.code {
-            Code::UploadFailed => Code::InvalidRequest.error(error.message),
-            _ => error,
-        });
+        let found = self.input_file(typed).await;
         (found.is_ok() || paths::looks_like_one(typed) || !typed.contains('/')).then_some(found)
     }
 

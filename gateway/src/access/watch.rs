@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use cdp_recipes::{Call, Code, Recording, Result, Sites};
+use cdp_recipes::{Code, Page, Recording, Result, Sites};
 use serde_json::json;
 use tokio::time::timeout;
 
@@ -16,15 +16,17 @@ use crate::state::tabs::chosen::Chosen;
 
 /// A page that is busy draws no picture, and must not hold up those of the other tabs.
 const PICTURE_WAIT: Duration = Duration::from_secs(2);
+const THUMBNAIL_QUALITY: Option<u8> = Some(60);
 
-/// At its own size, which the browser encodes itself.
-async fn picture(call: Call) -> Result<String> {
-    let shot = serde_json::from_value(json!({ "format": "jpeg", "quality": 60 })).expect("the request is fixed");
+/// The viewport as a data address, taken beside any call that runs there. With a quality it is a JPEG.
+pub(super) async fn picture_beside(access: &Access, page: &Arc<Page>, quality: Option<u8>) -> Result<String> {
+    let shot = json!({ "format": if quality.is_some() { "jpeg" } else { "png" }, "quality": quality });
+    let (call, shot) = (access.call_beside(page), serde_json::from_value(shot).expect("the request is fixed"));
     let taken = timeout(PICTURE_WAIT, call.bounded(Box::pin(call.screenshot(shot)))).await;
     Ok(taken.map_err(|_| Code::TabUnresponsive.error("The page is busy."))??.data_url)
 }
 
-/// It is taken beside any call that runs there. Only a tab that an agent holds is attached for it.
+/// Only a tab that an agent holds is attached for it.
 pub async fn live_picture(gateway: &Arc<Gateway>, id: u64) -> Result<String> {
     gateway.switch.check()?;
     let chosen = tab_by_id(gateway, id).await?;
@@ -33,13 +35,14 @@ pub async fn live_picture(gateway: &Arc<Gateway>, id: u64) -> Result<String> {
     if !is_in_use {
         return Err(Code::NotFound.error("No agent holds that tab."));
     }
-    picture(Access::new(gateway, &Caller::person()).raw_call(&chosen).await?).await
+    let access = Access::new(gateway, &Caller::person());
+    picture_beside(&access, &access.raw_page(&chosen).await?, THUMBNAIL_QUALITY).await
 }
 
 /// Keeps a picture of the tab for the history, and gives its name.
 pub async fn keep_picture(gateway: &Arc<Gateway>, chosen: &Chosen) -> Option<String> {
     let page = chosen.tab.page().filter(|_| gateway.switch.stopped().is_none())?;
-    let taken = picture(Access::new(gateway, &Caller::person()).unguarded_call(&page)).await.ok()?;
+    let taken = picture_beside(&Access::new(gateway, &Caller::person()), &page, THUMBNAIL_QUALITY).await.ok()?;
     let pictures = gateway.pictures.clone();
     tokio::task::spawn_blocking(move || pictures.keep(&taken)).await.ok()?
 }

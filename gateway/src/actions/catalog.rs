@@ -3,7 +3,8 @@
 use std::sync::LazyLock;
 
 use crate::actions::{
-    acting, extract, files, ledger, meta, navigation, person, playbooks, raw, script, seeing, steps, tabs, traffic,
+    acting, development, extract, files, ledger, meta, navigation, person, playbooks, raw, screenshot, script, seeing,
+    steps, tabs, traffic, video,
 };
 use crate::pipeline::declaration::Action;
 use crate::pipeline::dispatcher::Dispatcher;
@@ -15,9 +16,12 @@ pub static ACTIONS: LazyLock<Vec<Action>> = LazyLock::new(|| {
         tabs::actions(),
         navigation::actions(),
         seeing::actions(),
+        screenshot::actions(),
         extract::actions(),
         acting::actions(),
         traffic::actions(),
+        development::actions(),
+        video::actions(),
         files::actions(),
         person::actions(),
         raw::actions(),

@@ -5,6 +5,7 @@
 
 pub mod acting;
 pub mod catalog;
+pub mod development;
 pub mod extract;
 pub mod files;
 pub mod ledger;
@@ -14,6 +15,7 @@ pub mod person;
 pub mod playbooks;
 pub mod raw;
 pub mod reading;
+pub mod screenshot;
 pub mod script;
 pub mod script_help;
 pub mod seeing;
@@ -21,3 +23,4 @@ pub mod sequence;
 pub mod steps;
 pub mod tabs;
 pub mod traffic;
+pub mod video;

@@ -1,14 +1,5 @@
 //! Actions that look at a page.
 
-use std::path::Path;
-use std::sync::Arc;
-
-use base64::prelude::{BASE64_STANDARD, Engine};
-use cdp_recipes::options::Screenshot;
-use cdp_recipes::replies::Picture;
-use cdp_recipes::{Capability, Code, Result};
-use schemars::JsonSchema;
-use serde::Deserialize;
 use serde_json::Value;
 
 use crate::access::grant::Reach;
@@ -17,7 +8,6 @@ use crate::base::json::plain;
 use crate::pipeline::declaration::{Action, Nothing};
 use crate::pipeline::facts::Facts;
 use crate::pipeline::text::{each, lines, when};
-use crate::pipeline::work::Work;
 
 pub fn actions() -> Vec<Action> {
     let snapshot_text = |data: &Value| plain(&data["snapshot"]);
@@ -77,19 +67,6 @@ pub fn actions() -> Vec<Action> {
         .text(|data| {
             lines([format!("held after {} ms", data["elapsedMs"]), data.get("text").map(plain).unwrap_or_default()])
         }),
-        Action::described::<_, Picture, _, _>(
-            "screenshot",
-            Facts { paths: &["out"], ..Facts::READS.needing(Capability::Capture) },
-            screenshot,
-        )
-        .says(
-            "Take a picture of the viewport, the full page or an element, without showing the tab.",
-            r#"{"full":true}"#,
-        )
-        .positional(&["out"])
-        .listed(&["ref", "full", "annotate", "tabId"])
-        .mcp_defaults(r#"{"maxSide":2000}"#)
-        .text(picture_text),
     ]
 }
 
@@ -116,48 +93,4 @@ fn links_text(data: &Value) -> String {
         format!("{} {}{}", link["text"], plain(&link["href"]), when(&(link["visible"] == false).into(), " (hidden)"))
     });
     if links.is_empty() { "(no links)".into() } else { links }
-}
-
-fn picture_text(data: &Value) -> String {
-    let scale = data["scale"].as_f64().map(|scale| format!(", scaled by {scale:.3}")).unwrap_or_default();
-    lines([
-        format!("{}x{} {}{scale}", data["width"], data["height"], plain(&data["format"])),
-        data["path"].as_str().unwrap_or_default().into(),
-    ])
-}
-
-#[derive(Deserialize, JsonSchema)]
-struct Capture {
-    #[serde(flatten)]
-    shot: Screenshot,
-    /// Write it to this file
-    out: Option<String>,
-}
-
-async fn screenshot(work: Arc<Work>, input: Capture) -> Result<Value> {
-    let shot = &input.shot;
-    let mut picture =
-        work.on_page(&work.choose().await?, |call| async move { call.screenshot(shot.clone()).await }).await?;
-    if let Some(out) = &input.out {
-        save(&mut picture, Path::new(out))?;
-    }
-    Ok(picture)
-}
-
-/// Takes the reply's `dataUrl` out, as its media type and its base64.
-pub fn take_image(data: &mut Value) -> Option<(String, String)> {
-    let url = data.as_object_mut()?.shift_remove("dataUrl")?;
-    let (kind, base64) = url.as_str()?.strip_prefix("data:")?.split_once(";base64,")?;
-    Some((kind.into(), base64.into()))
-}
-
-/// Turns the reply's `dataUrl` into a file and its `path`.
-pub fn save(data: &mut Value, path: &Path) -> Result<()> {
-    let bytes = take_image(data).and_then(|(_, base64)| BASE64_STANDARD.decode(base64).ok());
-    crate::base::home::write_whole(
-        path,
-        &bytes.ok_or_else(|| Code::CaptureFailed.error("The reply holds no picture."))?,
-    )?;
-    data["path"] = path.to_string_lossy().into();
-    Ok(())
 }

@@ -12,12 +12,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::access::grant::Reach;
-use crate::base::home::{Home, unwritable};
-use crate::base::incoming::{Incoming, place};
+use crate::base::incoming::{place, save_as};
 use crate::base::json::plain;
 use crate::pipeline::declaration::Action;
 use crate::pipeline::facts::Facts;
-use crate::pipeline::text::{each, lines, size, when};
+use crate::pipeline::text::{counted, each, lines, size, when};
 use crate::pipeline::work::Work;
 
 const MAX_INLINE_HAR_BYTES: usize = 32 << 20;
@@ -69,15 +68,8 @@ async fn console(work: Arc<Work>, input: Console) -> Result<Value> {
 
 /// Mocks go with the claim, so that none outlives an agent that has died.
 async fn mock(work: Arc<Work>, input: Mock) -> Result<Value> {
-    let (chosen, input, agent) = (&work.choose().await?, &input, work.agent());
-    let work = &work;
-    let recipe = |call: Arc<Call>| async move {
-        if input.changes() && chosen.tab.owner().as_deref() != Some(agent) {
-            work.claim(chosen)?;
-        }
-        call.mock(input.clone()).await
-    };
-    work.on_page(chosen, recipe).await
+    let input = &input;
+    work.on_held_page(input.changes(), |call| async move { call.mock(input.clone()).await }).await
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -113,29 +105,26 @@ impl Write for Bounded {
     }
 }
 
-pub fn export(home: &Home, archive: &Archive, out: Option<&str>) -> Result<Exported> {
-    let mut exported = Exported { entries: archive.entries(), path: None, har: None };
-    if let Some((folder, name)) = out.map(place) {
-        let mut file = Incoming::begin(home, &folder, Arc::default(), true)?;
-        archive.write_to(&mut file).map_err(unwritable(&folder))?;
-        exported.path = Some(file.keep(name.as_deref().unwrap_or("network.har"), name.is_some())?);
-    } else {
-        let mut text = Bounded(Vec::new());
-        archive
-            .write_to(&mut text)
-            .map_err(|_| Code::TooLarge.error("The HAR has over 32 MiB.").with_hint("Pass `out`, or a `filter`."))?;
-        exported.har = Some(serde_json::from_slice(&text.0).map_err(|cause| Code::Internal.error(cause.to_string()))?);
-    }
-    Ok(exported)
+/// It takes long, and is for a thread that may block.
+pub fn inline_har(archive: &Archive) -> Result<Exported> {
+    let mut text = Bounded(Vec::new());
+    archive
+        .write_to(&mut text)
+        .map_err(|_| Code::TooLarge.error("The HAR has over 32 MiB.").with_hint("Pass `out`, or a `filter`."))?;
+    let har = serde_json::from_slice(&text.0).map_err(|cause| Code::Internal.error(cause.to_string()))?;
+    Ok(Exported { entries: archive.entries(), path: None, har })
 }
 
 async fn har(work: Arc<Work>, input: Export) -> Result<Value> {
     let (input, home) = (&input, &work.gateway.home);
     let recipe = |call: Arc<Call>| async move {
-        let (archive, out) = (call.har(input.har.clone()).await?, input.out.clone());
-        let home = home.clone();
-        let writing = tokio::task::spawn_blocking(move || export(&home, &archive, out.as_deref()));
-        writing.await.map_err(|cause| Code::Internal.error(cause.to_string()))?
+        let archive = call.har(input.har.clone()).await?;
+        let (entries, Some(out)) = (archive.entries(), &input.out) else {
+            let writing = tokio::task::spawn_blocking(move || inline_har(&archive));
+            return writing.await.map_err(|cause| Code::Internal.error(cause.to_string()))?;
+        };
+        let path = save_as(home, place(out), "network.har", move |file| archive.write_to(file)).await?;
+        Ok(Exported { entries, path: Some(path), har: None })
     };
     work.on_page(&work.choose().await?, recipe).await
 }
@@ -158,7 +147,8 @@ pub fn request_line(row: &Value) -> String {
     let ms = row["ms"].as_u64().map_or("-".into(), |ms| ms.to_string());
     let error = row.get("error").map(|error| format!(" [{}]", plain(error))).unwrap_or_default();
     let [id, method, kind, url] = ["id", "method", "type", "url"].map(|key| plain(&row[key]));
-    format!("{id:>5} {method:<7} {status:<6} {kind:<10} {bytes:>7} {ms:>7} {url}{error}")
+    let by = when(&row["byServiceWorker"], " (by its service worker)");
+    format!("{id:>5} {method:<7} {status:<6} {kind:<10} {bytes:>7} {ms:>7} {url}{by}{error}")
 }
 
 pub fn gap_line(gap: &Value) -> String {
@@ -168,10 +158,6 @@ pub fn gap_line(gap: &Value) -> String {
         plain(&gap["from"]),
         gap["to"].as_str().unwrap_or("now")
     )
-}
-
-fn counted(count: &Value, what: &str) -> String {
-    if count.as_u64() > Some(0) { format!("({count} {what})") } else { String::new() }
 }
 
 fn network_text(data: &Value) -> String {
@@ -225,8 +211,11 @@ fn console_text(data: &Value) -> String {
     let messages = each(&data["messages"], |message| {
         let line = message["line"].as_u64().map(|line| format!(":{line}")).unwrap_or_default();
         let place = message["url"].as_str().map(|url| format!(" ({url}{line})")).unwrap_or_default();
+        let code = message["code"].as_str().map(|code| format!("\n  > {code}")).unwrap_or_default();
+        let stack: String =
+            message["stack"].as_str().unwrap_or_default().lines().map(|call| format!("\n    {call}")).collect();
         format!(
-            "{} {} [{}] {}{place}",
+            "{} {} [{}] {}{place}{code}{stack}",
             message["id"],
             plain(&message["level"]),
             plain(&message["source"]),

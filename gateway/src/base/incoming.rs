@@ -133,6 +133,22 @@ pub fn remove_unfinished(home: &Home) {
     }
 }
 
+/// Has a thread write a file that only its owner may read. One that [`place`] names is replaced, and another is named `unnamed`.
+pub async fn save_as(
+    home: &Home,
+    (folder, name): (PathBuf, Option<String>),
+    unnamed: &'static str,
+    write: impl FnOnce(&mut dyn Write) -> io::Result<()> + Send + 'static,
+) -> Result<PathBuf> {
+    let home = home.clone();
+    let saving = tokio::task::spawn_blocking(move || {
+        let mut file = Incoming::begin(&home, &folder, Arc::default(), true)?;
+        write(&mut file).map_err(unwritable(&folder))?;
+        file.keep(name.as_deref().unwrap_or(unnamed), name.is_some())
+    });
+    saving.await.map_err(|cause| cdp_recipes::Code::Internal.error(cause.to_string()))?
+}
+
 /// The folder that a path names or lies in, and the file's name where it has one.
 pub fn place(named: &str) -> (PathBuf, Option<String>) {
     let path = Path::new(named);

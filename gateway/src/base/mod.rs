@@ -1,5 +1,6 @@
 //! What every layer needs and none decides: the home folder, the config, stored files, logs and clean-ups.
 
+pub mod animation;
 pub mod audit;
 pub mod cleanup;
 pub mod clock;
@@ -12,6 +13,7 @@ pub mod incoming;
 pub mod json;
 pub mod log;
 pub mod pdf;
+pub mod pixels;
 pub mod process;
 pub mod published;
 pub mod reply;

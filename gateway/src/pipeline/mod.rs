@@ -13,6 +13,7 @@ pub mod schema;
 #[cfg(test)]
 mod tests;
 pub mod text;
+pub mod timeline;
 pub mod typescript;
 pub mod validate;
 pub mod work;

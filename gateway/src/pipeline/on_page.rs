@@ -1,6 +1,7 @@
 //! Runs a recipe in a tab: in its turn, and again where that is safe.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use cdp_recipes::{Approval, Call, Capability, Code, Delivery, DriverKind, Error, Level, Page, Result, Scene};
 use futures::future::BoxFuture;
@@ -46,6 +47,27 @@ impl Work {
         };
         // Boxed, since the futures of all its callers would hold it, and they nest deeply.
         Box::pin(self.run_in_turn(chosen, &as_json)).await
+    }
+
+    /// [`Work::on_page`] in the chosen tab, for a recipe that may change what lasts only while the agent holds that tab.
+    pub async fn on_held_page<T: Serialize, Done>(
+        self: &Arc<Self>,
+        changes: bool,
+        recipe: impl Fn(Arc<Call>) -> Done + Send + Sync,
+    ) -> Result<Value>
+    where
+        Done: Future<Output = Result<T>> + Send,
+    {
+        let (chosen, recipe) = (&self.choose().await?, &recipe);
+        let holding = |call| async move {
+            if changes && chosen.tab.owner().as_deref() != Some(self.agent()) {
+                chosen.tab.visit(self.agent(), true)?;
+                self.claim(chosen)?;
+            }
+            recipe(call).await
+        };
+        self.has_changed_tab.store(changes, Ordering::Relaxed);
+        self.on_page(chosen, holding).await
     }
 
     async fn run_in_turn(self: &Arc<Self>, chosen: &Chosen, recipe: &Recipe<'_>) -> Result<Value> {

@@ -16,8 +16,8 @@ use crate::base::config::Risk;
 use crate::base::json::{merge, replace_in_strings};
 use crate::base::reply;
 use crate::pipeline::declaration::Action;
-use crate::pipeline::validate;
 use crate::pipeline::work::{Common, Work};
+use crate::pipeline::{timeline, validate};
 use crate::state::caller::Caller;
 use crate::state::gateway::Gateway;
 
@@ -48,6 +48,7 @@ pub(super) async fn run_within(
     let (mut about, mut sent) = (json!({}), Vec::new());
     let outcome = async {
         let (work, own) = Box::pin(admit(outer, gateway, caller, (action, number), request)).await?;
+        let (intent, began) = (timeline::intent(action.name, &own), Instant::now());
         let mut outcome = run_bounded(&work, action, own).await;
         gateway.questions.withdraw_left(|left| left.call == number);
         match Box::pin(work.send_staged()).await {
@@ -55,9 +56,19 @@ pub(super) async fn run_within(
             Err(error) => outcome = outcome.and(Err(work.progress.explain(error))),
         }
         outcome.iter_mut().for_each(|data| gateway.vault.known(None).mask_json(data));
-        let Touched { tab, site } = work.touched();
-        (entry.line["forced"], entry.line["site"]) = (json!(work.forced().then_some(true)), site.into());
+        let Touched { tab, site, granted_url } = work.touched();
+        (entry.line["forced"], entry.line["site"]) = (json!(work.forced().then_some(true)), json!(site));
         if let Some(chosen) = tab {
+            if work.has_changed_tab.load(Ordering::Relaxed) {
+                chosen.tab.memory.note_action(
+                    began.elapsed(),
+                    &granted_url,
+                    &timeline::with_outcome(&intent, &outcome),
+                );
+                if outcome.is_ok() {
+                    Box::pin(gateway.videos.show_step(caller.agent(), &chosen)).await;
+                }
+            }
             about = json!({ "tabId": chosen.tab.id, "browser": chosen.browser.name });
             if let Some(matches) = chosen.matches {
                 about["matchCount"] = matches.into();
@@ -169,7 +180,18 @@ async fn admit(
     let draft = gateway.recorder.draft(caller.agent(), (name, facts.reach.takes_a_tab()), [&own, &shared]).into();
     let request = if levels.is_empty() { Value::Null } else { own.clone() };
     Ok((
-        Arc::new(Work { access, common, name, facts, page_time, depth, draft, request, approved: Default::default() }),
+        Arc::new(Work {
+            access,
+            common,
+            name,
+            facts,
+            page_time,
+            depth,
+            draft,
+            request,
+            approved: Default::default(),
+            has_changed_tab: facts.writes.into(),
+        }),
         own,
     ))
 }

@@ -54,6 +54,31 @@ pub fn when(flag: &Value, text: &str) -> String {
     if *flag == true { text.to_owned() } else { String::new() }
 }
 
+/// Nothing for a count of none.
+pub fn counted(count: &Value, what: &str) -> String {
+    if count.as_u64() > Some(0) { format!("({count} {what})") } else { String::new() }
+}
+
+/// What a tab emulates, in one line.
+pub fn emulation(told: &Value) -> String {
+    let number = |value: &Value| value.as_f64().unwrap_or_default();
+    let [device, scheme, locale, zone, network] =
+        ["device", "colorScheme", "locale", "timezone", "network"].map(|key| told.get(key).map(plain));
+    let screen = told.get("width").map(|width| {
+        format!("{width}x{} at {}x{}", told["height"], number(&told["scale"]), when(&told["mobile"], " with touch"))
+    });
+    let motion = told
+        .get("reducedMotion")
+        .map(|is_reduced| format!("{} motion", if is_reduced == true { "reduced" } else { "full" }));
+    let place = told.get("geolocation").map(|place| format!("at {} {}", place["latitude"], place["longitude"]));
+    let cpu = told.get("cpuSlowdown").map(|rate| format!("CPU {}x slower", number(rate)));
+    [device, screen, scheme, motion, locale, zone, place, network, cpu]
+        .into_iter()
+        .flatten()
+        .collect::<Vec<_>>()
+        .join(", ")
+}
+
 /// For a reply without a form of its own.
 pub fn fields(data: &Value) -> String {
     let own = data

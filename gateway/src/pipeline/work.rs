@@ -2,6 +2,7 @@
 
 use crate::access::choose::{choose, own_browser};
 
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -56,6 +57,8 @@ pub struct Work {
     pub(super) request: serde_json::Value,
     /// What they have approved for this call.
     pub(super) approved: Mutex<Vec<Approval>>,
+    /// It belongs in its tab's timeline, and in a video.
+    pub(super) has_changed_tab: AtomicBool,
 }
 
 impl std::ops::Deref for Work {

@@ -29,6 +29,7 @@ use crate::state::tabs::registry::{Tabs, gone};
 use crate::state::teaching::Teaching;
 use crate::state::tickets::Tickets;
 use crate::state::vault::Vault;
+use crate::state::videos::Videos;
 
 pub struct Gateway {
     pub home: Home,
@@ -48,6 +49,7 @@ pub struct Gateway {
     pub recorder: Recorder,
     pub teaching: Teaching,
     pub pictures: Pictures,
+    pub videos: Videos,
     pub switch: Switch,
     pub questions: Questions,
     pub tickets: Tickets,
@@ -114,6 +116,7 @@ impl Gateway {
             recorder: Recorder::default(),
             teaching: Teaching::default(),
             pictures: Pictures::load(&home)?,
+            videos: Videos::default(),
             switch: Switch::load(&home)?,
             questions: Questions::default(),
             tickets: Tickets::new(person, port),

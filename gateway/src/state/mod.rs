@@ -20,3 +20,4 @@ pub mod tabs;
 pub mod teaching;
 pub mod tickets;
 pub mod vault;
+pub mod videos;

@@ -19,6 +19,7 @@ pub struct Request {
     pub site: String,
     pub frame: String,
     pub starts_page: bool,
+    pub by_service_worker: bool,
     /// Seconds on the browser's steady clock, like every `at` here.
     pub at: f64,
     /// Seconds since 1970.

@@ -1,10 +1,10 @@
 //! Turns log entries into the console's messages.
 
+use serde::Deserialize;
 use serde_json::Value;
 
 use crate::base::json::clip;
-use crate::driver::traffic::messages::{Level, MAX_TEXT, Message};
-use crate::driver::traffic::recording::Choice;
+use crate::driver::traffic::messages::{CallFrame, Level, MAX_TEXT, Message};
 use crate::drivers::bidi::tracker::{Tracker, text};
 
 impl Tracker {
@@ -21,14 +21,16 @@ impl Tracker {
             _ if entry["method"] == "info" => Level::Info,
             _ => Level::Log,
         };
-        let caller = &entry["stackTrace"]["callFrames"][0];
-        let (url, line) =
-            (caller["url"].as_str().map(|url| clip(url, MAX_TEXT)), caller["lineNumber"].as_u64().map(|line| line + 1));
-        let message = Message { id: 0, level, source: source.into(), text: clip(&words, MAX_TEXT), url, line, site };
-        let mut traffic = self.memory.traffic();
-        if traffic.console_choice != Choice::Stopped {
-            traffic.console.add(entry["timestamp"].as_f64().unwrap_or_default(), message);
+        let calls = Vec::<CallFrame>::deserialize(&entry["stackTrace"]["callFrames"]).unwrap_or_default();
+        let (text, time) = (clip(&words, MAX_TEXT), entry["timestamp"].as_f64().unwrap_or_default() / 1000.0);
+        let mut message = Message { level, source: source.into(), text, site, time, ..Message::default() };
+        if let Some(call) = calls.first() {
+            message = message.at(call);
         }
+        if level >= Level::Warning || entry["method"] == "trace" {
+            message = message.with_stack(&calls);
+        }
+        self.memory.log(message, false);
     }
 }
 

@@ -19,7 +19,8 @@ use crate::driver::pointer::Pointer;
 use crate::driver::requests::{Cookie, Head, OwnRequest};
 use crate::driver::state::TabState;
 use crate::driver::traits::{
-    Capture, Destination, Devices, Driver, Hidden, Layout, Navigation, Requests, Route, Scripts, World, answered,
+    Capture, Destination, Devices, Driver, Emulator, Hidden, Layout, Navigation, Requests, Route, Scripts, World,
+    answered,
 };
 use crate::drivers::bidi::input::is_typable;
 use crate::drivers::bidi::network::bytes_of;
@@ -168,6 +169,8 @@ impl Navigation for BidiDriver {
         }
     }
 }
+
+impl Emulator for BidiDriver {}
 
 #[async_trait]
 impl Capture for BidiDriver {

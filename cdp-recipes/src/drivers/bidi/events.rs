@@ -218,13 +218,16 @@ impl Tracker {
             "navigationFailed" | "navigationAborted" if is_latest => state.end_work(key),
             "userPromptOpened" => {
                 let (message, default) = (clip(text(&event["message"]), 2000), text(&event["defaultValue"]).into());
-                state.dialog = Some(Dialog {
-                    kind: text(&event["type"]).into(),
-                    message,
-                    frame: key.into(),
-                    default,
-                    opened: Instant::now(),
-                });
+                state.open_dialog(
+                    &*self.sites,
+                    Dialog {
+                        kind: text(&event["type"]).into(),
+                        message,
+                        frame: key.into(),
+                        default,
+                        opened: Instant::now(),
+                    },
+                );
             }
             "userPromptClosed" => state.close_dialog(event["accepted"] == true, text(&event["userText"])),
             "downloadWillBegin" => {

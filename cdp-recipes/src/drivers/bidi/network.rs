@@ -155,8 +155,8 @@ impl Tracker {
             ("beforeRequestSent", kind @ ("fetch" | "xhr" | "document"), _) => {
                 state.note_request(&*self.sites, text(&event["context"]), kind == "document", [key, method, url]);
             }
-            ("responseStarted" | "authRequired", ..) => state.outcome.answered(key, answer_of(event).status),
-            ("fetchError", _, error) if !error.contains("ABORT") => state.outcome.failed(key, error),
+            ("responseStarted" | "authRequired", ..) => state.end_request(key, Ok(answer_of(event).status)),
+            ("fetchError", _, error) if !error.contains("ABORT") => state.end_request(key, Err(error)),
             _ => {}
         }
     }
@@ -215,6 +215,7 @@ impl Tracker {
             url: clip(url, MAX_URL),
             headers: headers_of(&wire["headers"]),
             kind: kind.into(),
+            by_service_worker: false,
             starts_page: kind == "document" && frame == self.context,
             frame: frame.into(),
             wall_time: at,

@@ -18,6 +18,7 @@ use crate::driver::traffic::spool::TOO_LARGE;
 use crate::drivers::cdp::connection::multiplexer::Session;
 use crate::drivers::cdp::tracker::Tracker;
 
+const PASSED_ON: &str = "the service worker did not read it; if it passed it on, the page's own request has it";
 const QUIET: Duration = Duration::from_millis(100);
 const AT_ONCE_IN_A_BURST: usize = 20;
 const MAX_PUT_OFF: usize = 2000;
@@ -128,6 +129,8 @@ impl Tracker {
                 .content_type(&key)
                 .is_some_and(|kind| kind.trim().eq_ignore_ascii_case("text/event-stream"));
             let bytes = bytes_of(reply).map(|bytes| if is_misread { as_sent(bytes) } else { bytes });
+            let is_workers = traffic.log.current(&key).is_some_and(|(request, _)| request.by_service_worker);
+            let bytes = bytes.and_then(|bytes| if is_workers && bytes.is_empty() { Err(PASSED_ON) } else { Ok(bytes) });
             traffic.keep(&key, bytes, Event::BodyPart);
         });
     }

@@ -4,8 +4,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::base::json::{clip, decode};
-use crate::driver::traffic::messages::{Level, MAX_TEXT, Message};
-use crate::driver::traffic::recording::Choice;
+use crate::driver::traffic::messages::{CallFrame, Level, MAX_TEXT, Message};
 use crate::drivers::cdp::connection::multiplexer::Session;
 use crate::drivers::cdp::tracker::Tracker;
 
@@ -25,13 +24,14 @@ struct Params {
     timestamp: f64,
     url: Option<String>,
     line_number: Option<u64>,
+    column_number: Option<u64>,
     stack_trace: Stack,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Stack {
-    call_frames: Vec<Params>,
+    call_frames: Vec<CallFrame>,
 }
 
 impl Tracker {
@@ -57,22 +57,19 @@ impl Tracker {
             "debug" | "verbose" => Level::Debug,
             _ => Level::Log,
         };
-        let caller = event.stack_trace.call_frames.into_iter().next().map(|frame| (frame.url, frame.line_number));
-        let (url, line) = if event.url.is_some() { (event.url, event.line_number) } else { caller.unwrap_or_default() };
-        let url = url.filter(|url| !url.is_empty()).map(|url| clip(&url, MAX_TEXT));
-        let message = Message {
-            id: 0,
-            level,
-            source,
-            text: clip(text.trim_end(), MAX_TEXT),
-            url,
-            line: line.map(|line| line + 1),
-            site,
-        };
-        let mut traffic = self.memory.traffic();
-        if traffic.console_choice != Choice::Stopped {
-            traffic.console.add(told_at.max(event.timestamp), message);
+        let (text, time) = (clip(text.trim_end(), MAX_TEXT), told_at.max(event.timestamp) / 1000.0);
+        let mut message = Message { level, source, text, site, time, ..Message::default() };
+        let (line_number, column_number, calls) =
+            (event.line_number, event.column_number, event.stack_trace.call_frames);
+        let named = event.url.map(|url| CallFrame { url, line_number, column_number, ..CallFrame::default() });
+        if let Some(call) = named.as_ref().or(calls.first()) {
+            message = message.at(call);
         }
+        if level >= Level::Warning || event.kind == "trace" {
+            message = message.with_stack(&calls);
+        }
+        let is_in_timeline = event.network_request_id.is_some_and(|key| self.state.borrow().outcome.knows(&key));
+        self.memory.log(message, is_in_timeline);
     }
 
     /// A context that is no frame's own belongs to an extension, or to the page scripts.

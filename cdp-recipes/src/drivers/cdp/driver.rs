@@ -16,18 +16,19 @@ use tokio::time::Instant;
 use crate::base::error::{Code, Result};
 use crate::base::geometry::Rect;
 use crate::driver::capability::DriverKind;
+use crate::driver::emulation::Emulation;
 use crate::driver::events::{Chooser, Frame};
 use crate::driver::failures::was_a_download;
 use crate::driver::keys::{Modifiers, Stroke};
 use crate::driver::pointer::Pointer;
-use crate::driver::requests::{Cookie, Head, OwnRequest};
+use crate::driver::requests::{Cookie, Head, OwnRequest, Parts};
 use crate::driver::retained::Retained;
 use crate::driver::scripts::{PATCH_PAGE, PATCH_PAGE_AND_TIMERS, PATCH_PRINT, QUIET_EXIT};
 use crate::driver::settings::{Settings, Sites};
 use crate::driver::state::TabState;
 use crate::driver::traits::{
-    Capture, Destination, Devices, Driver, Hidden, History, HistoryEntry, Layout, Navigation, Requests, Route, Scripts,
-    World,
+    Capture, Destination, Devices, Driver, Emulator, Hidden, History, HistoryEntry, Layout, Navigation, Requests,
+    Route, Scripts, Trace, World,
 };
 use crate::drivers::cdp::awake::UNDRAWN;
 use crate::drivers::cdp::connection::multiplexer::Session;
@@ -63,9 +64,9 @@ impl CdpDriver {
             choosers_held: Mutex::default(),
             recording: recording.into(),
         };
-        drop(driver.tracker.follow_mocks());
         driver.emulate_focus();
         driver.give_a_size();
+        driver.follow_memory();
         if settings.quiet_exit {
             let mut script = page::AddScriptToEvaluateOnNewDocumentParams::new(format!("({})()", *QUIET_EXIT));
             script.world_name = Some("abb-exit".into());
@@ -122,10 +123,16 @@ impl Driver for CdpDriver {
     fn rest(&self) {
         self.stop_screencast();
         self.hold_back_choosers(false);
-        drop(self.tracker.follow_mocks());
+        self.follow_memory();
+    }
+
+    fn follow_memory(&self) {
+        drop((self.tracker.follow_mocks(), self.tracker.follow_emulation()));
     }
 
     async fn detach(&self) {
+        // The rest would end with the debugger, but the place is a page script's.
+        drop(self.tracker.emulate(Emulation::default()));
         if self.settings.quiet_exit {
             // The person may take the tab over, and should then be warned of unsaved work again.
             let frames = self.tracker.state.borrow().frames.clone();
@@ -295,6 +302,25 @@ impl Capture for CdpDriver {
     async fn print(&self, layout: &Layout, out: &mut (dyn Write + Send)) -> Result<()> {
         self.print_to(layout, out).await
     }
+
+    async fn start_trace(&self) -> Result<()> {
+        self.tracker.start_trace().await
+    }
+
+    async fn end_trace(&self) -> Result<Trace> {
+        self.tracker.end_trace().await
+    }
+
+    fn discard_trace(&self) {
+        self.tracker.discard_trace();
+    }
+}
+
+#[async_trait]
+impl Emulator for CdpDriver {
+    async fn apply_emulation(&self) -> Result<()> {
+        self.tracker.follow_emulation().await
+    }
 }
 
 #[async_trait]
@@ -332,6 +358,10 @@ impl Requests for CdpDriver {
 
     fn own_head(&self) -> Option<Result<Head, String>> {
         self.tracker.take_own_head()
+    }
+
+    async fn own_body(&self) -> Result<Parts> {
+        self.tracker.own_body().await
     }
 
     fn forget_own(&self) {

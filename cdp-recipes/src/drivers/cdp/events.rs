@@ -86,8 +86,8 @@ impl Tracker {
                 let is_document = event.kind == "Document";
                 state.note_request(&*self.sites, &event.frame_id, is_document, [key, &request.method, &request.url]);
             }
-            ("Network.responseReceived", Some(response)) => state.outcome.answered(key, response.status),
-            ("Network.loadingFailed", _) if !event.canceled => state.outcome.failed(key, &event.error_text),
+            ("Network.responseReceived", Some(response)) => state.end_request(key, Ok(response.status)),
+            ("Network.loadingFailed", _) if !event.canceled => state.end_request(key, Err(&event.error_text)),
             _ => {}
         }
     }
@@ -120,7 +120,7 @@ impl Tracker {
                 let frame = if event.frame_id.is_empty() { by_url().unwrap_or_default() } else { event.frame_id };
                 let (message, default, opened) =
                     (clip(&event.message, 2000), event.default_prompt, tokio::time::Instant::now());
-                state.dialog = Some(Dialog { kind: event.kind, message, frame, default, opened });
+                state.open_dialog(&*self.sites, Dialog { kind: event.kind, message, frame, default, opened });
             }
             "Page.javascriptDialogClosed" => state.close_dialog(event.result, &event.user_input),
             "Page.windowOpen" => state.windows_opened += 1,
@@ -176,8 +176,12 @@ impl Listener for Tracker {
         if matches!(method, "Network.requestWillBeSent" | "Log.entryAdded") && is_about_a_mark(params) {
             return;
         }
+        if self.service_worker_site(session).is_some() {
+            return self.on_service_worker_event(session, method, params);
+        }
         if method.starts_with("Network.") || method.ends_with("EventFired") {
             self.record(session, method, params);
+            self.note_for_service_workers(method, params);
         }
         match method {
             "Target.attachedToTarget" => self.on_attached(session, params),
@@ -189,6 +193,7 @@ impl Listener for Tracker {
             "Page.fileChooserOpened" | "Page.downloadWillBegin" | "Page.downloadProgress" => {
                 self.on_file_event(session, method, params)
             }
+            "Tracing.tracingComplete" => self.on_trace_complete(params),
             "Page.screencastFrame" | "Network.dataReceived" => {}
             _ if method.ends_with("ExtraInfo") || method.starts_with("Network.webSocket") => {}
             _ => decode(params).into_iter().for_each(|event| self.on_state_event(session, method, event)),

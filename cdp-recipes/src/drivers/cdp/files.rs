@@ -3,8 +3,7 @@
 use std::io::Write;
 use std::time::Duration;
 
-use base64::prelude::{BASE64_STANDARD, Engine};
-use chromiumoxide::cdp::browser_protocol::{io, page};
+use chromiumoxide::cdp::browser_protocol::page;
 use serde::Deserialize;
 use tokio::time::Instant;
 
@@ -13,12 +12,12 @@ use crate::base::json::decode;
 use crate::driver::events::{Chooser, DownloadState};
 use crate::driver::traits::Layout;
 use crate::drivers::cdp::connection::multiplexer::Session;
+use crate::drivers::cdp::streams::Stream;
 use crate::drivers::cdp::tab::CdpDriver;
 use crate::drivers::cdp::tracker::Tracker;
 
 /// With every byte there, the browser still checks the file and writes its history.
 const FINISH_WAIT: Duration = Duration::from_secs(6);
-const PRINT_PART_BYTES: i64 = 1 << 20;
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -32,8 +31,6 @@ struct Params {
     state: String,
     backend_node_id: Option<i64>,
     stream: String,
-    data: String,
-    eof: bool,
 }
 
 impl Tracker {
@@ -63,15 +60,6 @@ impl Tracker {
                 }
             }
         });
-    }
-}
-
-/// Frees the browser's copy however the call ends.
-struct OpenStream<'a>(&'a Session, io::StreamHandle);
-
-impl Drop for OpenStream<'_> {
-    fn drop(&mut self) {
-        self.0.post(io::CloseParams::new(self.1.clone()));
     }
 }
 
@@ -105,16 +93,11 @@ impl CdpDriver {
         let failed = |error: crate::base::error::Error| {
             if error.code == Code::Internal { error.with_code(Code::CaptureFailed) } else { error }
         };
-        let stream = OpenStream(self.top(), self.top().send::<Params, _>(command).await.map_err(failed)?.stream.into());
-        loop {
-            let read = io::ReadParams { handle: stream.1.clone(), offset: None, size: Some(PRINT_PART_BYTES) };
-            let Params { data, eof, .. } = self.top().send(read).await?;
-            let bytes =
-                BASE64_STANDARD.decode(data).map_err(|_| Code::CaptureFailed.error("The browser garbled the PDF."))?;
-            out.write_all(&bytes).map_err(crate::base::error::unwritten)?;
-            if eof {
-                return Ok(());
-            }
+        let handle = self.top().send::<Params, _>(command).await.map_err(failed)?.stream;
+        let mut stream = Stream::new(self.top().clone(), handle.into());
+        while let Some(part) = stream.next_part().await? {
+            out.write_all(&part).map_err(crate::base::error::unwritten)?;
         }
+        Ok(())
     }
 }

@@ -12,11 +12,12 @@ use crate::base::error::Result;
 use crate::base::headers::Headers;
 use crate::base::json::decode;
 use crate::driver::judge::level_of;
-use crate::driver::requests::{Head, OwnRequest};
+use crate::driver::requests::{Head, OwnRequest, Parts};
 use crate::driver::traffic::rules::Effect;
 use crate::driver::writes::Level;
 use crate::drivers::cdp::connection::multiplexer::Session;
 use crate::drivers::cdp::network::{WireRequest, headers_of};
+use crate::drivers::cdp::streams::{suits_a_stream, take_body};
 use crate::drivers::cdp::tracker::{Own, Tracker};
 
 const MAX_FOLLOWED: usize = 200;
@@ -66,14 +67,16 @@ impl Tracker {
         (!patterns.is_empty()).then_some(fetch::EnableParams { patterns: Some(patterns), handle_auth_requests })
     }
 
-    /// What a cache or a service worker answers never reaches the point of interception.
+    /// What a cache or a service worker answers never reaches the point of interception. Nor is a service worker's
+    /// network the tab's, and it cannot be slowed without slowing the other tabs that it serves.
     fn go_past_caches(&self, session: &Session) {
         let (is_mocking, is_restricted) = {
             let interception = self.interception.lock().unwrap();
             (interception.mocking, interception.holding.is_restricted)
         };
+        let is_throttled = self.emulated.lock().unwrap().network.is_some();
         session.post(network::SetCacheDisabledParams::new(is_mocking));
-        session.post(network::SetBypassServiceWorkerParams::new(is_mocking || is_restricted));
+        session.post(network::SetBypassServiceWorkerParams::new(is_mocking || is_restricted || is_throttled));
     }
 
     fn send_patterns(&self) -> impl Future<Output = Result<()>> + use<> {
@@ -93,10 +96,11 @@ impl Tracker {
     }
 
     pub fn intercept_in_new(&self, session: &Session) {
-        if let Some(patterns) = self.patterns() {
+        let patterns = self.patterns();
+        if patterns.is_some() || self.emulated.lock().unwrap().network.is_some() {
             self.go_past_caches(session);
-            session.post(patterns);
         }
+        patterns.into_iter().for_each(|patterns| session.post(patterns));
         if self.is_holding() {
             self.hold_in_frames(session);
         }
@@ -118,12 +122,24 @@ impl Tracker {
     }
 
     pub fn expect_own(&self, request: Option<OwnRequest>) -> impl Future<Output = Result<()>> + use<> {
-        self.interception.lock().unwrap().own = request.map(|request| Own { request, origin: None, head: None });
+        self.interception.lock().unwrap().own =
+            request.map(|request| Own { request, origin: None, head: None, body_reader: None });
         self.send_patterns()
     }
 
     pub fn take_own_head(&self) -> Option<Result<Head, String>> {
         self.interception.lock().unwrap().own.as_mut()?.head.take()
+    }
+
+    pub async fn own_body(&self) -> Result<Parts> {
+        let (sender, body) = tokio::sync::oneshot::channel();
+        if let Some(own) = &mut self.interception.lock().unwrap().own {
+            own.body_reader = Some(sender);
+        }
+        match body.await {
+            Ok(body) => body,
+            Err(_) => std::future::pending().await,
+        }
     }
 
     pub fn is_own_request(&self, request: &WireRequest) -> bool {
@@ -193,6 +209,8 @@ impl Tracker {
         let head = Head { status, headers: headers.clone() };
         if head.redirect().is_some() {
             session.post(abort);
+        } else if let Some(reader) = own.body_reader.take_if(|_| own.request.method == "GET" && suits_a_stream(&head)) {
+            take_body(session, id, move |body| drop(reader.send(body)));
         } else {
             let mut command = fetch::ContinueResponseParams::new(id.clone());
             if let Some(origin) = &own.origin {

@@ -222,6 +222,7 @@ impl Tracker {
             site,
             frame,
             starts_page,
+            by_service_worker: self.service_worker_site(session).is_some(),
             at,
         });
         let has_body = wire.has_post_data && request.is_some();

@@ -53,6 +53,7 @@ impl Tracker {
         session.post(binding);
         self.intercept_in_new(session);
         let tuned = self.tune(session);
+        self.emulate_in_new(session);
         async move {
             frames.await.unwrap_or_else(|_| Err(link_lost()))?;
             contexts.await?;
@@ -60,19 +61,22 @@ impl Tracker {
         }
     }
 
-    /// Settling needs to know of requests, but only a recording needs their bodies. And only for a recording,
-    /// or to hold writes, does a new frame or worker wait until it has been subscribed to.
-    fn tune(&self, session: &Session) -> impl Future<Output = Result<()>> + use<> {
-        let records = self.is_recording();
-        let room = |bytes| Some(if records { bytes } else { 1 });
-        session.post(network::EnableParams {
+    /// Settling needs to know of requests, but only a recording needs their bodies.
+    pub fn network_domain(&self) -> network::EnableParams {
+        let room = |bytes| Some(if self.is_recording() { bytes } else { 1 });
+        network::EnableParams {
             max_total_buffer_size: room(BROWSER_BUFFER_BYTES),
             // Text takes up to two bytes a character there.
             max_resource_buffer_size: room(2 * MAX_BODY_BYTES as i64),
             max_post_data_size: room(INLINE_POST_BYTES),
             ..Default::default()
-        });
-        let waits = records || self.is_holding();
+        }
+    }
+
+    /// Only for a recording, an emulation or to hold writes does a new frame or worker wait until it has been subscribed to.
+    pub fn tune(&self, session: &Session) -> impl Future<Output = Result<()>> + use<> {
+        session.post(self.network_domain());
+        let waits = self.is_recording() || self.is_holding() || self.emulated.lock().unwrap().is_on();
         let mut attach = target::SetAutoAttachParams::new(true, waits);
         attach.flatten = Some(true);
         // A target that a filter leaves out may be held all the same, and then nobody lets it go.
@@ -85,13 +89,11 @@ impl Tracker {
     pub async fn retune(&self) -> Result<()> {
         let workers: Vec<_> = self.workers.lock().unwrap().iter().map(|worker| worker.session.clone()).collect();
         workers.iter().for_each(|worker| drop(self.tune(worker)));
+        if !self.is_recording() {
+            self.leave_service_workers();
+        }
         let sessions = self.frame_sessions();
         join_all(sessions.iter().map(|session| self.tune(session))).await.swap_remove(0)
-    }
-
-    /// The tab's own first.
-    pub fn frame_sessions(&self) -> Vec<Session> {
-        [self.top.clone()].into_iter().chain(self.children.lock().unwrap().iter().cloned()).collect()
     }
 
     pub fn on_attached(&self, parent: &Session, params: &str) {
@@ -120,8 +122,8 @@ impl Tracker {
             let site = site().unwrap_or_default();
             self.workers.lock().unwrap().push(Worker { session: child.clone(), site });
         } else {
-            // A service worker also serves tabs that nobody named.
-            kept = false;
+            kept = target_info.kind == "service_worker"
+                && self.follow_service_worker(parent, &session_id, &target_info.url);
         }
         let parent = parent.clone();
         child.send_then(runtime::RunIfWaitingForDebuggerParams::default(), move |_| {
@@ -138,8 +140,15 @@ impl Tracker {
     /// The address whose grant covers what a frame or worker did, if that is granted. Where the browser names no
     /// frame, every frame of the session must be.
     pub fn site_of(&self, session: &Session, frame: &str) -> Option<String> {
-        if let Some(worker) = self.workers.lock().unwrap().iter().find(|worker| worker.session == *session) {
-            return self.sites.check(&worker.site).is_ok().then(|| worker.site.clone());
+        let own = self
+            .workers
+            .lock()
+            .unwrap()
+            .iter()
+            .find(|worker| worker.session == *session)
+            .map(|worker| worker.site.clone());
+        if let Some(site) = own.or_else(|| self.service_worker_site(session)) {
+            return self.sites.check(&site).is_ok().then_some(site);
         }
         let state = self.state.borrow();
         let granted = |frame: &Frame| state.site_of(&*self.sites, frame);

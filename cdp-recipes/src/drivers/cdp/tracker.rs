@@ -15,14 +15,17 @@ use tokio::time::Instant;
 use crate::base::error::{Error, Result};
 use crate::base::headers::Headers;
 use crate::base::json::decode;
+use crate::driver::emulation::Emulation;
 use crate::driver::events::Frame;
-use crate::driver::requests::{Head, OwnRequest};
+use crate::driver::requests::{Head, OwnRequest, Parts};
 use crate::driver::retained::Retained;
 use crate::driver::scripts::WORLD;
 use crate::driver::settings::{Settings, Sites};
 use crate::driver::state::TabState;
+use crate::driver::traffic::claims::Claims;
 use crate::driver::writes::Level;
 use crate::drivers::cdp::connection::multiplexer::Session;
+use crate::drivers::cdp::streams::Stream;
 
 #[derive(Clone)]
 pub struct ExecutionContext {
@@ -70,6 +73,12 @@ pub struct Tracker {
     pub bodies: Mutex<Bodies>,
     pub interception: Mutex<Interception>,
     pub opening_sockets: Mutex<OpeningSockets>,
+    pub service_workers: Mutex<ServiceWorkers>,
+    /// As the browser was last told.
+    pub emulated: Mutex<Emulation>,
+    pub trace: Mutex<Tracing>,
+    /// The reply that names each session's scripts for new documents, by their purpose.
+    scripts: Mutex<Vec<(Session, &'static str, Value)>>,
     /// What a native drag carries, once one has begun.
     pub drag_data: Mutex<Option<Value>>,
 }
@@ -129,6 +138,10 @@ impl Tracker {
             bodies: Mutex::default(),
             interception: Mutex::default(),
             opening_sockets: Mutex::default(),
+            service_workers: Mutex::default(),
+            emulated: Mutex::default(),
+            trace: Mutex::default(),
+            scripts: Mutex::default(),
             memory,
             sites,
             settings,
@@ -150,11 +163,42 @@ impl Tracker {
         });
         let children = std::mem::take(&mut *self.children.lock().unwrap());
         let workers = std::mem::take(&mut *self.workers.lock().unwrap());
+        let service_workers = std::mem::take(&mut self.service_workers.lock().unwrap().attached);
         children
             .iter()
             .chain(workers.iter().map(|worker| &worker.session))
+            .chain(service_workers.iter().map(|worker| &worker.session))
             .chain([&self.top])
             .for_each(Session::forget);
+    }
+
+    /// The origin of the service worker whose session this is.
+    pub fn service_worker_site(&self, session: &Session) -> Option<String> {
+        let workers = self.service_workers.lock().unwrap();
+        workers.attached.iter().find(|worker| worker.session == *session).map(|worker| worker.site.clone())
+    }
+
+    /// The tab's own first.
+    pub fn frame_sessions(&self) -> Vec<Session> {
+        [self.top.clone()].into_iter().chain(self.children.lock().unwrap().iter().cloned()).collect()
+    }
+
+    /// Runs a script in a session's documents, now and from now on, in place of the one that had this purpose.
+    pub fn replace_script(&self, session: &Session, purpose: &'static str, source: String) {
+        let mut script = page::AddScriptToEvaluateOnNewDocumentParams::new(source);
+        script.run_immediately = Some(true);
+        let (this, owner) = (self.this.clone(), session.clone());
+        session.send_then(script, move |reply| {
+            let (Some(this), Ok(added)) = (this.upgrade(), reply.and_then(decode::<Value>)) else { return };
+            let (sessions, scripts) = (this.frame_sessions(), &mut *this.scripts.lock().unwrap());
+            scripts.retain(|(session, ..)| sessions.contains(session));
+            let former: Vec<_> =
+                scripts.extract_if(.., |(session, of, _)| (&*session, *of) == (&owner, purpose)).collect();
+            scripts.push((owner.clone(), purpose, added));
+            for (.., script) in former {
+                owner.forward("Page.removeScriptToEvaluateOnNewDocument", script, |_| {});
+            }
+        });
     }
 
     pub fn read_frames(&self, session: &Session) -> oneshot::Receiver<Result<()>> {
@@ -300,8 +344,6 @@ pub(crate) struct Holding {
     pub(crate) levels: Vec<(String, Level)>,
     /// The tab has been on a site below `full`, so a request to any host may be a write to hold.
     pub(crate) is_restricted: bool,
-    /// The reply that names each session's script for new documents.
-    pub(crate) scripts: Vec<(Session, Value)>,
     pub(crate) parked: VecDeque<Parked>,
     /// The id and the headers of each that has been approved, until it comes again.
     pub(crate) approved: VecDeque<(String, Headers)>,
@@ -320,6 +362,33 @@ pub(crate) struct Own {
     /// The Origin that the browser will check the answer against.
     pub(crate) origin: Option<String>,
     pub(crate) head: Option<Result<Head, String>>,
+    pub(crate) body_reader: Option<oneshot::Sender<Result<Parts>>>,
+}
+
+#[derive(Default)]
+pub struct Tracing {
+    pub(crate) is_on: bool,
+    /// Gets the trace, and whether it is cut.
+    pub(crate) reader: Option<oneshot::Sender<(Stream, bool)>>,
+}
+
+#[derive(Default)]
+pub struct ServiceWorkers {
+    pub(crate) attached: Vec<ServiceWorker>,
+    /// Those that are not known to be the tab's.
+    pub(crate) requests: Claims<HeldEvents>,
+}
+
+/// Each with its session, its method and its parameters.
+pub type HeldEvents = Vec<(Session, String, String)>;
+
+pub struct ServiceWorker {
+    pub(crate) parent: Session,
+    pub(crate) id: String,
+    pub(crate) session: Session,
+    pub(crate) site: String,
+    /// It has yet to tell how many pages it serves.
+    pub(crate) is_asked: bool,
 }
 
 /// A WebSocket's key and address, until its handshake tells whose it is.

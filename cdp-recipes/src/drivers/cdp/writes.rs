@@ -6,12 +6,11 @@
 use std::sync::LazyLock;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use chromiumoxide::cdp::browser_protocol::{fetch, network, page};
+use chromiumoxide::cdp::browser_protocol::{fetch, network};
 use chromiumoxide::cdp::js_protocol::runtime;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::base::headers::Headers;
-use crate::base::json::decode;
 use crate::driver::judge::{Judge, Verdict, then};
 use crate::driver::scripts::hold_writes;
 use crate::driver::writes::{Level, Write};
@@ -74,20 +73,7 @@ impl Tracker {
     /// Puts the script in a session's documents from now on, in place of the one that was there.
     pub fn hold_in_frames(&self, session: &Session) {
         session.post(runtime::AddBindingParams::new(&*WRITES_BINDING));
-        let mut script = page::AddScriptToEvaluateOnNewDocumentParams::new(self.page_script(false));
-        script.run_immediately = Some(true);
-        let (this, owner) = (self.this.clone(), session.clone());
-        session.send_then(script, move |reply| {
-            let (Some(this), Ok(added)) = (this.upgrade(), reply.and_then(decode::<Value>)) else { return };
-            let sessions = this.frame_sessions();
-            let scripts = &mut this.interception.lock().unwrap().holding.scripts;
-            scripts.retain(|(session, _)| sessions.contains(session));
-            let former: Vec<_> = scripts.extract_if(.., |(session, _)| *session == owner).collect();
-            scripts.push((owner.clone(), added));
-            for (_, script) in former {
-                owner.forward("Page.removeScriptToEvaluateOnNewDocument", script, |_| {});
-            }
-        });
+        self.replace_script(session, "writes", self.page_script(false));
     }
 
     pub fn hold_in_worker(&self, session: &Session) {

@@ -20,7 +20,7 @@ use crate::driver::scripts::{BUNDLE, PATCH_PAGE, STAND_IN};
 use crate::driver::settings::Sites;
 use crate::driver::state::{TabState, while_held};
 use crate::driver::traits::{
-    Capture, Destination, Devices, Driver, Hidden, Navigation, Requests, Route, Scripts, World, answered,
+    Capture, Destination, Devices, Driver, Emulator, Hidden, Navigation, Requests, Route, Scripts, World, answered,
 };
 use crate::drivers::cdp::connection::multiplexer::Session;
 use crate::drivers::scripting::events::Watcher;
@@ -264,6 +264,8 @@ impl Navigation for ScriptingDriver {
         }
     }
 }
+
+impl Emulator for ScriptingDriver {}
 
 impl Capture for ScriptingDriver {}
 

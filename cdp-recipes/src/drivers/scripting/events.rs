@@ -236,12 +236,13 @@ fn note(state: &mut TabState, frame: &str, request: Request) {
     let key = format!("{frame} {}", request.id);
     match request.status {
         None => {
-            state.outcome.sent(&key, &request.method, &request.url, false);
+            let site = state.site_address(state.frame(frame).unwrap_or(state.main()));
+            state.outcome.sent([&key, &request.method, &request.url], site, false);
             return state.begin_work(key, REQUEST);
         }
         Some(0) if request.is_cancelled => {}
-        Some(0) => state.outcome.failed(&key, "The request failed."),
-        Some(status) => state.outcome.answered(&key, status),
+        Some(0) => state.end_request(&key, Err("The request failed.")),
+        Some(status) => state.end_request(&key, Ok(status)),
     }
     state.end_work(&key);
 }

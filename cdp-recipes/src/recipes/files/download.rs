@@ -113,7 +113,7 @@ pub async fn grab(cx: &Context, source: &Source, sink: &mut dyn Sink) -> Result<
 }
 
 async fn whole(mut transfer: Transfer<'_>, start: &[u8], sink: &mut dyn Sink) -> Result<Fetched> {
-    transfer.length().into_iter().for_each(|length| sink.expect(length));
+    transfer.head.length().into_iter().for_each(|length| sink.expect(length));
     let bytes = transfer.write_to(start, sink, u64::MAX).await?;
     Ok(Fetched { name: transfer.name(), mime: transfer.mime(), bytes, note: None })
 }

@@ -39,6 +39,8 @@ pub struct Fetcher<'c> {
     pub(crate) patience: Duration,
     private_hosts: HashMap<String, bool>,
     trail: Trail,
+    /// Another granted host gets its cookies too.
+    lends_cookies: bool,
 }
 
 impl Outgoing {
@@ -81,7 +83,12 @@ impl<'c> Fetcher<'c> {
         let own = frame.web_address();
         let (page, patience) =
             (page.unwrap_or(own).to_owned(), wait_ms.map_or(DEFAULT_PATIENCE, Duration::from_millis));
-        Self { cx, frame, page, patience, private_hosts: HashMap::new(), trail: Trail::default() }
+        Self { cx, frame, page, patience, private_hosts: HashMap::new(), trail: Trail::default(), lends_cookies: true }
+    }
+
+    /// For an address that the page has chosen, and not the caller.
+    pub fn with_own_cookies_only(self) -> Self {
+        Self { lends_cookies: false, ..self }
     }
 
     /// The answer at the end of any redirects, whatever its status.
@@ -137,7 +144,7 @@ impl<'c> Fetcher<'c> {
         }
         let mut headers = request.headers.without(|name| name == "cookie" && !is_granted);
         let by_browser = is_own_host && is_granted && headers.get("cookie").is_none();
-        if is_granted && !by_browser {
+        if is_granted && !by_browser && self.lends_cookies {
             // The browser would hold back the SameSite ones, a login among them.
             let cookies = self.cx.unless_blocked(self.cx.requests().cookies(url.as_str())).await?;
             let pairs: Vec<_> = cookies.iter().map(|cookie| format!("{}={}", cookie.name, cookie.value)).collect();

@@ -1,12 +1,12 @@
-//! One answer, read from the page in parts.
+//! One answer, read in parts: from the page, or where it is long, from the driver.
 
 use std::io::Write;
 use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use futures::StreamExt;
 use futures::future::BoxFuture;
 use futures::stream::FuturesOrdered;
+use futures::{StreamExt, TryStreamExt};
 use serde::Deserialize;
 use serde_json::json;
 use tokio::time::timeout;
@@ -15,7 +15,7 @@ use url::Url;
 use crate::base::error::{Code, Error, Result, unwritten};
 use crate::base::headers::Headers;
 use crate::driver::events::Frame;
-use crate::driver::requests::{Head, OwnRequest};
+use crate::driver::requests::{Head, OwnRequest, Parts};
 use crate::page::context::Context;
 use crate::page::functions::PageFn;
 use crate::page::input::Input;
@@ -32,6 +32,10 @@ pub struct Transfer<'c> {
     patience: Duration,
     asked: FuturesOrdered<BoxFuture<'c, Result<Option<String>>>>,
     parts_asked: usize,
+    /// What the driver reads itself, and how many bytes of that are still to come.
+    direct: Option<(Parts, u64)>,
+    /// The driver still steers its request.
+    is_steered: bool,
 }
 
 #[derive(Deserialize)]
@@ -42,8 +46,13 @@ struct Opened {
 
 impl Drop for Transfer<'_> {
     fn drop(&mut self) {
+        self.end_steering();
         self.cx.post(&self.frame, PageFn::EndFetch, json!({ "mark": self.mark }));
     }
+}
+
+fn stalled(patience: Duration) -> Error {
+    Code::Interrupted.error(format!("Nothing came for {} ms.", patience.as_millis()))
 }
 
 fn cut_short(error: Error) -> Error {
@@ -72,6 +81,8 @@ impl<'c> Transfer<'c> {
             mark: mark.clone(),
             asked: FuturesOrdered::new(),
             parts_asked: 0,
+            direct: None,
+            is_steered: own.is_some(),
             cx,
             patience,
         };
@@ -79,16 +90,20 @@ impl<'c> Transfer<'c> {
             .as_ref()
             .map_or("GET", |own| if ["GET", "HEAD"].contains(&&*own.method) { &own.method } else { "POST" })
             .to_owned();
-        let expected = own.as_ref().map(|_| scopeguard::guard((), |()| cx.requests().forget_own()));
         if let Some(own) = own {
             cx.unless_blocked(cx.requests().expect_own(OwnRequest { mark: mark.clone(), ..own })).await?;
         }
         let request = Input::Request { mark: &mark, url: url.as_str(), method: &method, with_cookies };
-        let opened = timeout(patience, cx.give(&transfer.frame, request)).await;
-        let opened = opened.map_err(|_| transfer.stalled())?.map_err(cut_short)?;
-        let opened = Opened::deserialize(opened).ok();
-        transfer.head = match (expected.and_then(|_held| cx.requests().own_head()), opened) {
-            (Some(Ok(head)), opened) if opened.is_some() || head.redirect().is_some() => head,
+        let opening = async {
+            tokio::select! {
+                biased;
+                body = cx.requests().own_body() => body.map(|body| (Some(body), None)),
+                opened = cx.give(&transfer.frame, request) => opened.map(|opened| (None, Opened::deserialize(opened).ok())),
+            }
+        };
+        let (body, opened) = timeout(patience, opening).await.map_err(|_| stalled(patience))?.map_err(cut_short)?;
+        transfer.head = match (cx.requests().own_head(), opened) {
+            (Some(Ok(head)), opened) if opened.is_some() || body.is_some() || head.redirect().is_some() => head,
             (Some(Ok(head)), _) => {
                 return Err(
                     Code::DownloadFailed.error(format!("The browser refused the answer (HTTP {}).", head.status))
@@ -104,11 +119,18 @@ impl<'c> Transfer<'c> {
                 return Err(error.with_hint("Play the video, then `grab` one of the streams that `media` lists."));
             }
         };
+        transfer.direct = body.zip(transfer.head.length());
+        if transfer.direct.is_none() {
+            transfer.end_steering();
+        }
         Ok(transfer)
     }
 
-    fn stalled(&self) -> Error {
-        Code::Interrupted.error(format!("Nothing came for {} ms.", self.patience.as_millis()))
+    fn end_steering(&mut self) {
+        self.direct = None;
+        if std::mem::take(&mut self.is_steered) {
+            self.cx.requests().forget_own();
+        }
     }
 
     /// Without its parameters, in lower case.
@@ -117,21 +139,27 @@ impl<'c> Transfer<'c> {
         full.split(';').next().unwrap_or_default().trim().to_ascii_lowercase()
     }
 
-    /// Known only where the bytes come as they are stored.
-    pub fn length(&self) -> Option<u64> {
-        let headers = &self.head.headers;
-        headers.get("content-length").filter(|_| headers.get("content-encoding").is_none())?.parse().ok()
-    }
-
     /// None once it is whole.
     pub async fn next_part(&mut self) -> Result<Option<Vec<u8>>> {
+        if let Some((parts, left)) = &mut self.direct {
+            let part = timeout(self.patience, self.cx.unless_blocked(parts.try_next())).await;
+            let part = part.map(|part| self.cx.check(&self.frame).and(part)).map_err(|_| stalled(self.patience))?;
+            let part = part.map_err(cut_short)?;
+            return match left.checked_sub(part.as_ref().map_or(0, Vec::len) as u64) {
+                Some(rest) if part.is_some() || rest == 0 => {
+                    *left = rest;
+                    Ok(part)
+                }
+                _ => Err(Code::Interrupted.error("The connection broke before the file was whole.")),
+            };
+        }
         while self.asked.len() < PARTS_ASKED_AHEAD {
             let (cx, frame) = (self.cx, self.frame.clone());
             let args = json!({ "mark": self.mark, "nth": self.parts_asked });
             self.asked.push_back(Box::pin(async move { cx.js(&frame, PageFn::ReadFetch, args).await }));
             self.parts_asked += 1;
         }
-        let part = timeout(self.patience, self.asked.next()).await.map_err(|_| self.stalled())?;
+        let part = timeout(self.patience, self.asked.next()).await.map_err(|_| stalled(self.patience))?;
         let base64 = part.transpose().map_err(cut_short)?.flatten();
         base64
             .map(|base64| {
@@ -199,7 +227,7 @@ impl Transfer<'_> {
     }
 
     /// Writes `first` and all that follows it, and gives how many bytes that was.
-    pub(super) async fn write_to(&mut self, first: &[u8], out: &mut (dyn Write + Send), max_bytes: u64) -> Result<u64> {
+    pub async fn write_to(&mut self, first: &[u8], out: &mut (dyn Write + Send), max_bytes: u64) -> Result<u64> {
         let too_large = || {
             Code::TooLarge
                 .error(format!("The file has over {max_bytes} bytes."))
@@ -207,7 +235,7 @@ impl Transfer<'_> {
         };
         let mut bytes = first.len() as u64;
         out.write_all(first).map_err(unwritten)?;
-        while bytes.max(self.length().unwrap_or(0)) <= max_bytes {
+        while bytes.max(self.head.length().unwrap_or(0)) <= max_bytes {
             let Some(part) = self.next_part().await? else { return Ok(bytes) };
             bytes += part.len() as u64;
             out.write_all(&part).map_err(unwritten)?;

@@ -102,7 +102,7 @@ pub async fn click(cx: &Context, click: Click) -> Result<Clicked> {
     let count = click.click_count.unwrap_or(1);
     let attempt = async || {
         let aimed = match point {
-            Some(point) => aim_at_point(cx, point, needs).await?,
+            Some(point) => aim_at_point(cx, cx.in_viewport(point).await?, needs).await?,
             None if click.synthetic => {
                 let element = locate_now(cx, &click.target, Purpose::Any).await?;
                 let target = cx.js(&element.frame, PageFn::AimSynthetic, element.arg()).await?;
@@ -205,7 +205,7 @@ pub async fn hover(cx: &Context, Hover { target, x, y }: Hover) -> Result<Pointe
     let point = point_of(&target, x, y)?;
     let attempt = async || {
         let aimed = match point {
-            Some(point) => aim_at_point(cx, point, Needs::HOVER).await?,
+            Some(point) => aim_at_point(cx, cx.in_viewport(point).await?, Needs::HOVER).await?,
             None => aim(cx, &locate_now(cx, &target, Purpose::Any).await?, Needs::HOVER).await?,
         };
         move_to(cx, aimed).await

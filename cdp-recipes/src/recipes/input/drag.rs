@@ -127,11 +127,12 @@ impl End {
     }
 }
 
-pub async fn drag(cx: &Context, drag: Drag) -> Result<Dragged> {
+pub async fn drag(cx: &Context, mut drag: Drag) -> Result<Dragged> {
     let from = End::new(drag.from, drag.from_ref, drag.from_selector, drag.from_text, drag.from_x.zip(drag.from_y))?;
     let to = End::new(drag.to, drag.to_ref, drag.to_selector, drag.to_text, drag.to_x.zip(drag.to_y))?;
     // The far end and the way there are checked before anything is pressed.
-    for point in &drag.path {
+    for point in &mut drag.path {
+        *point = cx.in_viewport(*point).await?;
         cx.check(&cx.frame_at(*point).await?.0)?;
     }
     let end = aim_at_end(cx, &to, Needs::HOVER).await?;
@@ -229,7 +230,7 @@ async fn glide(cx: &Context, frame: &Frame, to: Point) -> Result<()> {
 
 async fn aim_at_end(cx: &Context, end: &End, needs: Needs) -> Result<Aimed> {
     let attempt = async || match end.point {
-        Some(point) => aim_at_point(cx, point, needs).await,
+        Some(point) => aim_at_point(cx, cx.in_viewport(point).await?, needs).await,
         None => aim(cx, &locate_now(cx, &end.target, Purpose::Any).await?, needs).await,
     };
     let aimed = patiently(cx, None, attempt).await?;

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::base::error::{Code, Result};
-use crate::base::geometry::Rect;
+use crate::base::geometry::{Point, Rect};
 use crate::element::locate::{Target, locate};
 use crate::page::context::Context;
 use crate::page::frames::FrameBox;
@@ -66,12 +66,19 @@ pub struct Picture {
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Viewport {
-    /// In the document's coordinates, like every area here.
-    view: Rect,
-    page_width: f64,
+pub struct Viewport {
+    /// What is on the screen, in the document's coordinates like every area here.
+    pub view: Rect,
+    /// Where an element's box is counted from.
+    scroll: Point,
+    pub page_width: f64,
     page_height: f64,
     pixel_ratio: f64,
+}
+
+pub async fn viewport(cx: &Context) -> Result<Viewport> {
+    cx.js(&cx.main_frame(), PageFn::Viewport, json!({ "keepsCursor": cx.is_beside(), "isMobile": cx.is_mobile() }))
+        .await
 }
 
 pub async fn screenshot(cx: &Context, shot: Screenshot) -> Result<Picture> {
@@ -87,16 +94,16 @@ async fn screenshot_once(cx: &Context, shot: &Screenshot) -> Result<Picture> {
     // The viewport can be taken while it is measured, unless that must first take the cursor away.
     let is_viewport = element.is_none() && !shot.full && shot.format == Format::Png;
     let early = (is_viewport && !cursor_may_show(cx)).then(|| take_picture(cx, None, None));
-    let (Viewport { view, page_width, page_height, pixel_ratio }, mut blanks, early) = tokio::try_join!(
+    let (Viewport { view, scroll, page_width, page_height, pixel_ratio }, mut blanks, early) = tokio::try_join!(
         biased;
-        cx.js(&main, PageFn::Viewport, json!({ "keepsCursor": cx.is_beside() })),
+        viewport(cx),
         boxes_out_of_reach(cx),
         OptionFuture::from(early).map(Option::transpose)
     )?;
     cx.page().cursor_since.lock().unwrap().take_if(|_| !cx.is_beside());
     let area = match element {
         Some(rect) => {
-            let Rect { x, y, width, height } = rect.moved(view.x, view.y);
+            let Rect { x, y, width, height } = rect.moved(scroll.x, scroll.y);
             Rect { x: x.max(0.0), y: y.max(0.0), width: width.min(MAX_PAGE_WIDTH), height }
         }
         None if shot.full => Rect { x: 0.0, y: 0.0, width: page_width.min(MAX_PAGE_WIDTH), height: page_height },
@@ -106,14 +113,15 @@ async fn screenshot_once(cx: &Context, shot: &Screenshot) -> Result<Picture> {
     let scale = (longest / area.width.max(area.height)).min((MAX_PIXELS / (area.width * area.height)).sqrt()).min(1.0);
     let quality = (shot.format == Format::Jpeg).then_some(shot.quality.unwrap_or(80));
 
-    let as_captured = area == view && scale == 1.0 && pixel_ratio == 1.0 && blanks.is_empty() && labels.is_empty();
+    let is_true_to_size = scale == 1.0 && pixel_ratio == 1.0 && !cx.is_mobile();
+    let as_captured = area == view && is_true_to_size && blanks.is_empty() && labels.is_empty();
     let base64 = if as_captured {
         if let Some(early) = early { early } else { take_picture(cx, None, quality).await? }
     } else {
         let mut picture = capture_area(cx, area, view, scale, pixel_ratio, early).await?;
         // A frame may have moved meanwhile.
         blanks.extend(boxes_out_of_reach(cx).await?);
-        let placed = move |rect: Rect| rect.moved(view.x - area.x, view.y - area.y).scaled(scale);
+        let placed = move |rect: Rect| rect.moved(scroll.x - area.x, scroll.y - area.y).scaled(scale);
         in_background(move || {
             blanks.into_iter().for_each(|rect| paint::blank(&mut picture, placed(rect)));
             paint::label(&mut picture, labels.into_iter().map(|(reference, rect)| (reference, placed(rect))));

@@ -8,6 +8,7 @@ use crate::driver::traffic::messages::{Level, Message, Messages};
 use crate::driver::traffic::recording::Choice;
 use crate::page::context::Context;
 use crate::recipes::traffic::redact::redactor_for;
+use crate::recipes::traffic::stacks::point_at_sources;
 
 const DEFAULT_LIMIT: usize = 100;
 
@@ -77,20 +78,37 @@ pub async fn console(cx: &Context, request: Console) -> Result<Logged> {
     };
     let messages = &mut logged.messages;
     messages.retain(|message| cx.page().sites.check(&message.site).is_ok());
-    logged.omitted = messages.len().saturating_sub(request.limit.unwrap_or(DEFAULT_LIMIT));
-    if request.since_id.is_none() {
-        messages.drain(..logged.omitted);
-    } else if logged.omitted > 0 {
-        messages.truncate(messages.len() - logged.omitted);
-        logged.last_id = messages.last().map_or(logged.last_id, |last| last.id);
-    }
+    logged.omitted = cut_to_limit(messages, (request.since_id, request.limit), |each| each.id, &mut logged.last_id);
+    point_at_sources(cx, messages).await;
     if !messages.is_empty() {
         let redactor =
             redactor_for(cx.page().traffic(), request.redact != Some(false), &cx.page().traffic().granted_exchanges());
         for message in messages {
             message.text = redactor.text(&message.text);
-            message.url = message.url.as_ref().map(|url| redactor.url(url));
+            for text in [&mut message.stack, &mut message.code].into_iter().flatten() {
+                *text = redactor.text(text);
+            }
+            for url in [&mut message.url, &mut message.generated].into_iter().flatten() {
+                *url = redactor.url(url);
+            }
         }
     }
     Ok(logged)
+}
+
+/// Keeps the latest, or after `since_id` the next, and gives how many went. `last_id` becomes the one to go on from.
+pub fn cut_to_limit<T>(
+    list: &mut Vec<T>,
+    (since_id, limit): (Option<u64>, Option<usize>),
+    id_of: fn(&T) -> u64,
+    last_id: &mut u64,
+) -> usize {
+    let omitted = list.len().saturating_sub(limit.unwrap_or(DEFAULT_LIMIT));
+    if since_id.is_none() {
+        list.drain(..omitted);
+    } else if omitted > 0 {
+        list.truncate(list.len() - omitted);
+        *last_id = list.last().map_or(*last_id, id_of);
+    }
+    omitted
 }

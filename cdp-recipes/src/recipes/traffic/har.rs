@@ -106,6 +106,7 @@ impl Archive {
             "_id": exchange.id,
             "_resourceType": exchange.request.kind,
             "_fromCache": exchange.cached.then_some("disk"),
+            "_byServiceWorker": exchange.request.by_service_worker.then_some(true),
         });
         if exchange.request.kind == "websocket" {
             entry["_webSocketMessages"] = self.socket_messages(exchange);

@@ -7,3 +7,5 @@ pub mod network;
 pub mod recording;
 pub mod redact;
 pub mod replay;
+pub mod sources;
+pub mod stacks;

@@ -72,6 +72,7 @@ pub struct Filter {
 }
 
 #[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 pub struct Row {
     id: u64,
     method: String,
@@ -88,6 +89,9 @@ pub struct Row {
     pending: bool,
     #[serde(skip_serializing_if = "is_false")]
     cached: bool,
+    /// The page's service worker made it, for this tab.
+    #[serde(skip_serializing_if = "is_false")]
+    by_service_worker: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     error: Option<String>,
 }
@@ -222,6 +226,7 @@ impl Row {
             ms: exchange.ms().map(|ms| ms.round() as u64),
             pending: exchange.end.is_none(),
             cached: exchange.cached,
+            by_service_worker: exchange.request.by_service_worker,
             error: exchange.error().map(str::to_owned),
         }
     }

@@ -86,10 +86,7 @@ fn hash_of(playbook: &Playbook, cells: &Map<String, Value>) -> String {
 
 async fn rows_of(work: &Work, playbook: &Playbook, each: Value, out: Option<&Path>) -> Result<Vec<read::Row>> {
     let Value::String(named) = each else { return read::of_list(each) };
-    let path = work.readable_file(&named).await.map_err(|error| match error.code {
-        Code::UploadFailed => refused(error.message),
-        _ => error,
-    })?;
+    let path = work.input_file(&named).await?;
     if out == Some(&path) {
         return Err(refused("`out` would replace the file of rows."));
     }

@@ -241,6 +241,7 @@ impl Tabs {
         for tab in self.all() {
             tab.release(agent);
             tab.memory.forget(agent);
+            tab.follow_claim();
         }
         self.set_current(agent, None);
     }

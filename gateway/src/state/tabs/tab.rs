@@ -231,6 +231,12 @@ impl Tab {
         self.claim.lock().unwrap().take_if(|claim| claim.agent == agent).is_some()
     }
 
+    /// Undoes the mocks and the emulation of whoever no longer holds it.
+    pub fn follow_claim(&self) {
+        self.memory.keep_mocks_of(self.owner().as_deref());
+        self.page().inspect(|page| page.follow_memory());
+    }
+
     /// Calls take turns in the order that they came. One whose deadline passes first never runs.
     pub async fn turn(&self, deadline: Instant) -> Result<Turn> {
         let places = self.places.get_or_init(|| Semaphore::new(MAX_WAITING));

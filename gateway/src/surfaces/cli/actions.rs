@@ -7,7 +7,7 @@ use clap::{Arg, ArgAction, ArgMatches, Command};
 use serde_json::{Value, json};
 
 use crate::actions::catalog::DISPATCHER;
-use crate::actions::seeing;
+use crate::actions::screenshot;
 use crate::base::home::expand_home;
 use crate::base::json::{merge, plain};
 use crate::base::reply;
@@ -80,7 +80,8 @@ pub fn command(action: &'static Action, with_flags: bool) -> Command {
         let flag = flag.help_heading(if field.own { "Options" } else { "Tab and call" });
         match &*field.kind {
             "boolean" => flag.num_args(0..=1).require_equals(true).default_missing_value("true"),
-            "array" | "object" => flag.action(ArgAction::Append),
+            "array" => flag.action(ArgAction::Append),
+            "object" => flag.allow_hyphen_values(true).action(ArgAction::Append),
             _ if action.name == "select" && field.name == "value" => {
                 flag.allow_hyphen_values(true).action(ArgAction::Append)
             }
@@ -223,7 +224,7 @@ fn request(action: &Action, matches: &ArgMatches) -> Result<Value> {
 
 /// `~` is the home of whoever types it, which need not be the one that the gateway was started with.
 fn expand_homes(action: &Action, request: &mut Value) {
-    for field in action.facts.paths.iter().chain(&["url", "playbook", "from", "each"]) {
+    for field in action.facts.paths.iter().chain(&["url", "playbook", "from", "each", "compare"]) {
         for path in request
             .get_mut(field)
             .into_iter()
@@ -265,7 +266,7 @@ pub async fn run(action: &'static Action, matches: &ArgMatches, client: &Client)
     for (data, out) in reply::data_parts(&mut body).into_iter().zip(outs.into_iter().chain(std::iter::repeat(None))) {
         if data.get("dataUrl").is_some() {
             let name = format!("abb-{}.{}", crate::base::secret::random_hex(4), plain(&data["format"]));
-            seeing::save(data, &out.unwrap_or_else(|| std::env::temp_dir().join(name)))?;
+            screenshot::save(data, &out.unwrap_or_else(|| std::env::temp_dir().join(name)))?;
         }
     }
     let told = DISPATCHER.reply_text(action, &body);

@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use crate::base::home::Home;
 use crate::base::json::plain;
-use crate::pipeline::text::{each, lines, when};
+use crate::pipeline::text::{each, emulation, lines, when};
 use crate::surfaces::cli::output::{Outcome, done};
 use crate::surfaces::cli::pair;
 use crate::surfaces::client::Client;
@@ -98,7 +98,10 @@ pub fn browsers_text(status: &Value) -> String {
 pub fn agent_text(agent: &Value) -> String {
     let tab = |tab: &Value| {
         let how = if tab["current"] == true && tab["own"] == false { "is pinned to" } else { "has" };
-        format!("{how} tab {} {}", tab["id"], if tab["title"] == "" { &tab["url"] } else { &tab["title"] })
+        let emulated =
+            Some(emulation(&tab["emulation"])).filter(|told| !told.is_empty()).map(|told| format!(" (as {told})"));
+        let name = if tab["title"] == "" { &tab["url"] } else { &tab["title"] };
+        format!("{how} tab {} {name}{}", tab["id"], emulated.unwrap_or_default())
     };
     let call = agent["calls"].get(0).map(|call| format!("is running {}", plain(&call["action"])));
     let facts = lines([when(&agent["follows"], "follows you"), each(&agent["tabs"], tab), call.unwrap_or_default()]);

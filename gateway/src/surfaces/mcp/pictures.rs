@@ -26,8 +26,7 @@ pub fn fit(parts: &mut [&mut Value]) {
 }
 
 fn shrink(data: &mut Value, max_bytes: usize) -> Option<()> {
-    let bytes = BASE64_STANDARD.decode(data["dataUrl"].as_str()?.split_once(',')?.1).ok()?;
-    let whole = image::load_from_memory(&bytes).ok()?.into_rgb8();
+    let whole = crate::base::pixels::decode(data["dataUrl"].as_str()?).ok()?.into_rgb8();
     let mut picture = whole.clone();
     loop {
         let mut jpeg = Vec::new();

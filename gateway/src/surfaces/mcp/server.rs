@@ -18,7 +18,7 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use crate::access::stop::Presence;
 use crate::actions::catalog::DISPATCHER;
-use crate::actions::seeing;
+use crate::actions::screenshot;
 use crate::base::home::Home;
 use crate::base::json::{merge, plain};
 use crate::base::reply;
@@ -153,7 +153,7 @@ impl Server {
         };
         let mut parts = reply::data_parts(&mut body);
         pictures::fit(&mut parts);
-        let images: Vec<_> = parts.into_iter().filter_map(seeing::take_image).collect();
+        let images: Vec<_> = parts.into_iter().filter_map(screenshot::take_image).collect();
         let mut told = marked_text(action, &mut body);
         if told.len() > MAX_TEXT_BYTES {
             told.truncate(told.floor_char_boundary(MAX_TEXT_BYTES));

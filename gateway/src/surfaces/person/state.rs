@@ -76,6 +76,7 @@ fn tab(gateway: &Gateway, agent: &str, (chosen, listing): &(Chosen, Listing)) ->
         "held": tab.owner().as_deref() == Some(agent),
         "own": tab.opener().as_deref() == Some(agent),
         "profile": chosen.browser.label(),
+        "emulation": tab.memory.emulation(),
     })
 }
 
@@ -108,6 +109,7 @@ fn agents(gateway: &Gateway, listings: &Listings) -> Vec<Value> {
             "id": id,
             "name": if id == NEXT_AGENT { String::new() } else { gateway.agents.name_of(id) },
             "connected": gateway.agents.is_connected(id),
+            "takesVideo": gateway.videos.is_taking(id),
             "follows": gateway.tabs.current(id) == Some(Current::Follow),
             "tabs": tabs.collect::<Vec<_>>(),
             "calls": calls.map(|each| call(gateway, each)).collect::<Vec<_>>(),

@@ -36,7 +36,7 @@ pub async fn view(gateway: &Arc<Gateway>, name: &str, fields: &Value) -> Result<
         }
         "har" => {
             let (recording, sites) = watch::recording(gateway, tab_id).await?;
-            json!(blocking(move || crate::actions::traffic::export(&this.home, &recording.har(sites)?, None)).await?)
+            json!(blocking(move || crate::actions::traffic::inline_har(&recording.har(sites)?)).await?)
         }
         _ => return Ok(None),
     }))

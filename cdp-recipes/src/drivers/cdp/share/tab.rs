@@ -87,7 +87,9 @@ impl SharedTab {
             ("Target", "setAutoAttach") => self.set_auto_attach(key, user, parse(params)),
             ("Target", "detachFromTarget") => self.detach_child(key, user, &parse(params)),
             ("Fetch", verb) => target.interceptors.command(user, verb, parse(params), out),
-            (domain, "enable") | (domain @ "DOM", "getDocument") => target.enable(user, domain, &parse(params)),
+            (domain, "enable") | (domain @ "DOM", "getDocument") | (domain @ "Tracing", "start") => {
+                target.enable(user, domain, &parse(params))
+            }
             (domain, "disable") => {
                 target.requested(user).domains.remove(domain);
                 target.disable_if_unused(domain)
