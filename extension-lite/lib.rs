@@ -12,6 +12,7 @@ pub const FILES: &[(&str, &str)] = files![
     "manifest.json",
     "worker.js",
     "link.js",
+    "outbox.js",
     "pairing.js",
     "evaluate.js",
     "debugger.js",

@@ -4,6 +4,7 @@ import { detachFromFloods } from './flood.js';
 import { answer, detachAll, forwardEvents } from './forward.js';
 import { known, learn, notePress, popups, recall } from './known.js';
 import { openLink, pair } from './link.js';
+import { outboxOf } from './outbox.js';
 
 const RETRY_MS = 1000;
 /** The gateway speaks every second, which also keeps Chrome from stopping the worker. */
@@ -11,6 +12,8 @@ const STALL_MS = 3500;
 
 /** @type {WebSocket | null} */
 let socket = null;
+/** @type {ReturnType<typeof outboxOf> | null} */
+let outbox = null;
 /** @type {(reason: Error) => void} */
 let dropLink = () => {};
 let stallTimer = 0;
@@ -18,7 +21,7 @@ let stallTimer = 0;
 const unanswered = new Map();
 
 /** @param {object} message */
-const send = (message) => socket?.send(JSON.stringify(message));
+const send = (message) => outbox?.send(message);
 
 /** Gives the gateway's reply, or null without a gateway. @param {string} command @param {object} request */
 function forThePerson(command, request) {
@@ -50,6 +53,7 @@ const OWN = {
     stallTimer = setTimeout(onStall, STALL_MS);
     learn({ link: 'live', badge });
   },
+  takesLines: () => outbox && (outbox.takesLines = true),
   state: ({ own, state }) => popups.size && learn({ own, state, badge: state.badge }),
   answered({ id, body }) {
     unanswered.get(id)?.(body);
@@ -62,7 +66,7 @@ const tellOfPopups = () => send({ method: 'popup', params: { isOpen: popups.size
 /** It ends only by throwing a key of `words.js`. */
 async function serve() {
   const link = await openLink();
-  socket = link;
+  [socket, outbox] = [link, outboxOf(link)];
   link.onmessage = async ({ data }) => {
     if (socket !== link) return;
     const command = JSON.parse(data);
@@ -78,7 +82,7 @@ async function serve() {
     link.onclose = () => reject(new Error('notRunning'));
     if (link.readyState !== WebSocket.OPEN) reject(new Error('notRunning'));
   }).finally(() => {
-    socket = null;
+    socket = outbox = null;
     link.close();
     clearTimeout(stallTimer);
     for (const id of unanswered.keys()) OWN.answered({ id, body: null });

@@ -32,7 +32,15 @@ import { hideMark, mark, ownTitle } from './page/marks.js';
 import { reportStandingMessages } from './page/messages.js';
 import { framesFlow, nextFrame, twoFrames } from './page/pace.js';
 import { catchPopups, postForm } from './page/popups.js';
-import { ANSWER_TIMER_MS, awaitTimers, isTimerPending, nextChange, quietMs, settle } from './page/settle.js';
+import {
+  ANSWER_TIMER_MS,
+  awaitTimers,
+  changeCount,
+  isTimerPending,
+  nextChange,
+  quietMs,
+  settle,
+} from './page/settle.js';
 import { traces } from './page/traces.js';
 import { awaitTransitions } from './page/transitions.js';
 import { environment } from './recipes/development/environment.js';
@@ -89,6 +97,22 @@ import { findLists, readRecords, restOfList, scrollRecords } from './recipes/see
 
 /** @typedef {import('./element/locate.js').Handle} Handle */
 
+/** @param {{afterInput: boolean, isNew?: boolean, field?: Handle, timersMs?: number}} request */
+async function settleAndRead({ afterInput, isNew, field, timersMs }) {
+  let quiet = await settle(afterInput);
+  // A tray is often taken away by a timer that is as long as its way out.
+  const hasSlid = afterInput && (await awaitTransitions(true));
+  const longestMs = hasSlid ? ANSWER_TIMER_MS : timersMs;
+  if ((longestMs && (await awaitTimers(longestMs))) || hasSlid) quiet = await settle(false);
+  if (afterInput) cancelCaretScroll();
+  if (isNew) reportStandingMessages();
+  const pending = isTimerPending(ANSWER_TIMER_MS);
+  return { quiet, pending, ...stopWatchingInput(), field: field && (await readFieldIfThere(field)) };
+}
+
+/** @type {Promise<unknown>} The latest wait for the page's answer to input. */
+let answerAwaited = Promise.resolve();
+
 /** @type {Record<string, (args: any) => unknown>} */
 const FUNCTIONS = {
   ...{ adoptFrame, adoptListening, adoptRoots, gatherHosts, openClosedRoots },
@@ -100,7 +124,7 @@ const FUNCTIONS = {
   ...{ aimKeys, describeField, focusField, focused, readField, submitter, textOfHtml },
   ...{ findOption, prepareList, scrollList, selectedNative, showsChoice },
   ...{ aimAtField, focusFor, requireValidForm, listGone, radioInGroup, pressedByKeys },
-  ...{ leaveField, leaveFocusedField, selectText, pointOnTrack, hasCalendarOpen, nextInCalendar },
+  ...{ leaveFocusedField, selectText, pointOnTrack, hasCalendarOpen, nextInCalendar },
   ...{ noteChoices, spotBeside, waysToClose, dropPoint, noteDrag, noteFileDrop, judgeDrag },
   ...{ entrust, keepSecret, boxesOfSecrets, surroundings },
   ...{ addEndStop, removeEndStop },
@@ -122,18 +146,14 @@ const FUNCTIONS = {
     return idsOnly ? { ...walked, rows: [] } : walked;
   },
   walkIfQuick: (request) => (isQuickToWalk() ? FUNCTIONS.walk(request) : null),
-  /** @param {{afterInput: boolean, isNew?: boolean, field?: Handle, timersMs?: number}} request */
-  async settle({ afterInput, isNew, field, timersMs }) {
-    let quiet = await settle(afterInput);
-    // A tray is often taken away by a timer that is as long as its way out.
-    const hasSlid = afterInput && (await awaitTransitions(true));
-    const longestMs = hasSlid ? ANSWER_TIMER_MS : timersMs;
-    if ((longestMs && (await awaitTimers(longestMs))) || hasSlid) quiet = await settle(false);
-    if (afterInput) cancelCaretScroll();
-    if (isNew) reportStandingMessages();
-    const pending = isTimerPending(ANSWER_TIMER_MS);
-    return { quiet, pending, ...stopWatchingInput(), field: field && (await readFieldIfThere(field)) };
+  /** It is sent behind a wait, and walks as that ends. Null where the page has changed since the driver looked into it. */
+  async walkAhead(request) {
+    const changes = changeCount();
+    await Promise.allSettled([answerAwaited]);
+    return changeCount() === changes ? FUNCTIONS.walk(request) : null;
   },
+  settle: (request) => (answerAwaited = settleAndRead(request)),
+  leaveField: (field) => (answerAwaited = leaveField(field)),
   /** For input that has changed nothing so far. */
   async awaitLateAnswer() {
     const waits = await Promise.all([awaitTimers(ANSWER_TIMER_MS), awaitTransitions()]);

@@ -119,7 +119,7 @@ async fn main() {
     for link in [Link::Port, Link::Relay].into_iter().filter(|_| PARTS[..BY_LINK].iter().any(|part| is_wanted(part))) {
         println!("{link:?}: median (10th to 90th percentile)");
         for part in PARTS[..BY_LINK].iter().filter(|part| is_wanted(part)) {
-            let rig = Rig::start(link, "", &[]).await;
+            let rig = Rig::start(link, "", if *part == "capture" { &[Rig::NEIGHBOUR] } else { &[] }).await;
             match *part {
                 "small" => pages::small_page(&rig).await,
                 "form" => pages::form_task(&rig).await,

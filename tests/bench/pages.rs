@@ -55,7 +55,7 @@ pub async fn small_page(rig: &Rig) {
     for tab in ["?abb", "?raw"] {
         assert_eq!(rig.page(tab, "added.length").await, CLICKS + 1);
     }
-    goal("click / floor", ratio, 1.5);
+    goal("click / floor", ratio, if rig.link.has_extension() { 1.5 } else { 1.2 });
     measure("click, without", CLICKS, call("click", json!({ "ref": button, "snapshot": false }))).await;
     measure("fill, with changes", 50, call("fill", json!({ "ref": field, "value": "Ada" }))).await;
     let floor = async || assert_eq!(cdp.eval(&raw, "1 + 1").await, 2);

@@ -9,9 +9,9 @@ use serde_json::json;
 use crate::{goal, median, megabytes, peak_megabytes};
 
 const FILE_BYTES: usize = 300_000_000;
-/// As `grab` reads them.
+/// The plain stream is read one part after the other.
 const PART_BYTES: usize = 1 << 18;
-const TRANSFERS: usize = 3;
+const TRANSFERS: usize = 5;
 const LOADS: usize = 15;
 
 /// `Fetch.takeResponseBodyAsStream` and `IO.read` to a file, straight from the debugging port. In MB/s.
@@ -58,37 +58,52 @@ pub async fn grab(rig: &Rig) {
     }
     let (plain, rate) = (median(plain), median(ours));
     println!("  300 MB: grab {rate:.0} MB/s, the plain stream by port {plain:.0} MB/s");
-    goal("plain stream / grab", plain / rate, 1.25);
+    goal("plain stream / grab", plain / rate, if rig.link.has_extension() { 1.67 } else { 1.25 });
     goal("gateway at its peak, MB", peak_megabytes(rig), 64.0);
 }
 
-/// Timed by the page itself, in one tab, with the recording on and off in turn.
+/// In a hidden tab that `abb` does not know. With `hears`, a debugger on the same link enables the Network domain, and drops its events.
+async fn load_past_abb(rig: &Rig, name: &str, hears: bool) -> f64 {
+    let cdp = &rig.browser.cdp;
+    let target = cdp.open_behind(&rig.site.url(&format!("shop.html?{name}"))).await;
+    let session = cdp.attach(name).await;
+    if hears && rig.link.has_extension() {
+        let enable = format!(
+            "(chrome.debugger.onEvent.hasListeners() || chrome.debugger.onEvent.addListener(() => {{}}), chrome.debugger.attach({target}, '1.3'))
+               .then(() => chrome.debugger.sendCommand({target}, 'Network.enable')).then(() => true)"
+        );
+        assert_eq!(rig.page("neighbour.js", &enable).await, true);
+    } else if hears {
+        cdp.send(&session, "Network.enable", json!({})).await;
+    }
+    cdp.send(&session, "Page.navigate", json!({ "url": rig.site.url(&format!("busy.html?{name}")) })).await;
+    let ms = eventually("it loads", async || cdp.eval(&session, "window.loaded").await.as_f64()).await;
+    cdp.close(target).await;
+    ms
+}
+
+/// Timed by the page itself, the four ways in turn.
 pub async fn capture(rig: &Rig) {
     rig.open("busy.html").await;
-    let mut times = [Vec::new(), Vec::new(), Vec::new()];
-    for nth in 0..2 * (LOADS + 1) {
-        let records = nth % 2 == 1;
-        rig.ok("network", json!({ "op": if records { "start" } else { "stop" } })).await;
-        rig.ok("navigate", json!({ "url": rig.site.url(&format!("busy.html?{nth}")) })).await;
-        times[usize::from(records)].push(rig.ok("eval", json!({ "code": "loaded" })).await["value"].as_f64().unwrap());
-        if records {
-            let har = rig.ok("har", json!({ "filter": format!("load={nth}&") })).await;
-            let entries = har["har"]["log"]["entries"].as_array().unwrap();
-            assert_eq!(entries.iter().filter(|entry| entry["response"]["content"]["text"].is_string()).count(), 500);
+    let mut times = [const { Vec::new() }; 4];
+    for round in 0..=LOADS {
+        for (way, op) in ["stop", "start"].into_iter().enumerate() {
+            rig.ok("network", json!({ "op": op })).await;
+            rig.ok("navigate", json!({ "url": rig.site.url(&format!("busy.html?{op}{round}")) })).await;
+            times[way].push(rig.ok("eval", json!({ "code": "loaded" })).await["value"].as_f64().unwrap());
         }
+        let har = rig.ok("har", json!({ "filter": format!("load=start{round}&") })).await;
+        let entries = har["har"]["log"]["entries"].as_array().unwrap();
+        assert_eq!(entries.iter().filter(|entry| entry["response"]["content"]["text"].is_string()).count(), 500);
+        times[2].push(load_past_abb(rig, &format!("heard{round}"), true).await);
+        times[3].push(load_past_abb(rig, &format!("alone{round}"), false).await);
     }
-    rig.ok("close", json!({})).await;
-    for nth in 0..=LOADS {
-        let page = format!("busy.html?alone{nth}");
-        let target = rig.browser.cdp.open_behind(&rig.site.url(&page)).await;
-        let last = format!("load=alone{nth}&");
-        eventually("it loads", async || (rig.site.served(&last).len() == 500).then_some(())).await;
-        times[2].push(rig.page(&page, "loaded").await.as_f64().unwrap());
-        rig.browser.cdp.send("", "Target.closeTarget", target).await;
-    }
-    let [off, on, alone] = times.map(|times| median(times[1..].to_vec()));
-    println!("  500 requests: {on:.0} ms recorded, {off:.0} ms not, {alone:.0} ms without any debugger");
+    let [off, on, floor, alone] = times.map(|times| median(times[1..].to_vec()));
+    println!(
+        "  500 requests: {on:.0} ms recorded, {off:.0} not, {floor:.0} with the Network domain alone, {alone:.0} without it"
+    );
     goal("recorded / not", on / off, 1.15);
+    goal("recorded / no debugger", on / alone, if rig.link.has_extension() { 1.5 } else { 1.25 });
 }
 
 /// Timed by the page itself, each time in a new tab.

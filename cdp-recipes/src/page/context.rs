@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use serde_json::value::RawValue;
 use tokio::time::{Instant, timeout, timeout_at};
 
 use crate::base::error::{Code, Error, Result};
@@ -38,6 +39,15 @@ pub(super) struct Unseen {
     pub chars: HashMap<String, u64>,
 }
 
+/// A walk of the page that was taken before it was due.
+#[derive(Default)]
+pub(super) struct Ahead {
+    /// Counts what has been sent to the page. Anything that follows the walk outdates it.
+    pub sent: u64,
+    /// With that count, its time and its document.
+    pub walked: Option<(u64, Instant, String, Box<RawValue>)>,
+}
+
 pub struct Context {
     pub(super) page: Arc<Page>,
     pub(super) terms: Terms,
@@ -51,6 +61,7 @@ pub struct Context {
     /// It has seen to it that the tab's writes are held.
     pub(super) has_acted: AtomicBool,
     pub(super) unseen: Mutex<Unseen>,
+    pub(super) ahead: Mutex<Ahead>,
     /// The document that was last made ready for input, and when.
     pub(super) prepared: Mutex<Option<(String, Instant)>>,
     pub(super) refused: Mutex<Option<Approval>>,
@@ -85,6 +96,7 @@ impl Context {
             has_pressed,
             has_acted: false.into(),
             unseen: Mutex::default(),
+            ahead: Mutex::default(),
             prepared,
             refused,
             if_late,

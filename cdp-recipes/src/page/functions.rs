@@ -128,6 +128,7 @@ functions! {
     VisualOffset "visualOffset"
     Vitals "vitals"
     Walk "walk"
+    WalkAhead "walkAhead"
     WalkIfQuick "walkIfQuick"
     WaysToClose "waysToClose"
 }
@@ -136,7 +137,7 @@ impl PageFn {
     /// Its result is a page's text, on its way to a reply, a file or the person.
     pub fn quotes_page(self) -> bool {
         use PageFn::*;
-        matches!(self, Walk | WalkIfQuick | Read | ReadRecords | TextsShown | Links | Surroundings)
+        matches!(self, Walk | WalkAhead | WalkIfQuick | Read | ReadRecords | TextsShown | Links | Surroundings)
     }
 }
 

@@ -196,6 +196,7 @@ impl Context {
 
     /// The inner error is a page script's refusal, which comes before it does anything.
     pub(super) async fn transmit(&self, frame: &Frame, input: Input<'_>) -> Result<Result<Value>> {
+        self.ahead.lock().unwrap().sent += 1;
         let done = |sent: Result<()>| sent.map(|()| Ok(Value::Null));
         let (function, args) = match input {
             Input::Click { at, button, count, modifiers, by_script: false } => {

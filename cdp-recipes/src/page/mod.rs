@@ -3,6 +3,7 @@
 //! `Page` lasts as long as its driver is attached, and `Context` for one call. The driver is private to this layer, so
 //! a recipe can do to a page only what `Context` offers.
 
+pub mod ahead;
 pub mod aimed;
 pub mod attach;
 pub mod attached;

@@ -72,6 +72,7 @@ impl Context {
     ) -> Result<Result<String>> {
         self.check(frame)?;
         tracing::debug!(function);
+        self.ahead.lock().unwrap().sent += 1;
         let json = self.unless_blocked(self.driver().call(frame, function, args)).await?;
         let json = if let Cow::Owned(mended) = mend_surrogates(&json) { mended } else { json };
         let Some(refusal) = json.strip_prefix('!') else { return Ok(Ok(json)) };

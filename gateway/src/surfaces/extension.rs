@@ -90,10 +90,12 @@ pub async fn accept(gateway: Arc<Gateway>, mut socket: WebSocket, their_nonce: &
     let (sink, stream) = socket.split();
     let texts = stream
         .take_while(|message| ready(message.is_ok()))
-        .filter_map(|message| ready(message.ok().and_then(|message| Some(message.into_text().ok()?.to_string()))));
+        .filter_map(|message| ready(message.ok().and_then(|message| message.into_text().ok())))
+        .flat_map(|lines| futures::stream::iter(lines.lines().map(str::to_owned).collect::<Vec<_>>()));
     let connection = Connection::over(sink.with(|text: String| ok::<_, axum::Error>(Message::text(text))), texts);
     let extension =
         Arc::new(Extension::new(connection.clone(), greeting.version, greeting.run_id, greeting.permissions));
+    extension.tell("takesLines", json!([]));
     // The gateway wrote the folder anew as it started.
     let is_stale = !greeting.from_store && version::compare(&extension.version) == Some(Ordering::Less);
     if is_stale && gateway.extensions.may_renew(&greeting.profile_id) {

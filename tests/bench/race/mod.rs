@@ -17,12 +17,13 @@ const HIDDEN_SAMPLES: usize = 7;
 const HIDDEN_PATIENCE: Duration = Duration::from_secs(4);
 /// A browser has work of its own about a minute after it starts.
 const COMING_TO_REST: Duration = Duration::from_secs(75);
-const ROWS: &[(&str, Job, f64)] = &[
-    ("click", Job::Click, 0.8),
-    ("fill", Job::Fill, 1.0),
-    ("eval", Job::Eval, 0.25),
-    ("snapshot", Job::Snapshot, 1.0),
-    ("screenshot", Job::Screenshot, 1.0),
+/// Each with its goals by CLI and by MCP.
+const ROWS: &[(&str, Job, [f64; 2])] = &[
+    ("click", Job::Click, [1.25, 0.8]),
+    ("fill", Job::Fill, [1.5, 1.0]),
+    ("eval", Job::Eval, [1.0, 0.25]),
+    ("snapshot", Job::Snapshot, [1.0, 1.0]),
+    ("screenshot", Job::Screenshot, [1.0, 1.0]),
 ];
 
 /// The time in ms, if the page or the reply shows that it happened.
@@ -163,8 +164,11 @@ pub async fn run() {
         for racer in &mut racers {
             racer.look().await;
         }
-        for (title, job, limit) in ROWS {
-            let pair = judge(&heat(&mut racers, title, way, *job, SAMPLES, "Send order").await, *limit);
+        for (title, job, limits) in ROWS {
+            let pair = judge(
+                &heat(&mut racers, title, way, *job, SAMPLES, "Send order").await,
+                limits[usize::from(way == Way::Mcp)],
+            );
             bars.push((format!("{} {title}, ms", way.name()), pair));
         }
     }

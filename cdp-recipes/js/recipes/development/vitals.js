@@ -107,7 +107,10 @@ function worstShifts(shifts) {
 /** The browser takes an emulated phone's first layout for input, and excuses the shifts that follow. @param {Entry} paint */
 function layoutShift(paint) {
   const shifts = entriesOf('layout-shift');
-  const untouchedUntil = Math.min(paint.startTime + FIRST_LAYOUT_MS, entriesOf('first-input')[0]?.startTime ?? Infinity);
+  const untouchedUntil = Math.min(
+    paint.startTime + FIRST_LAYOUT_MS,
+    entriesOf('first-input')[0]?.startTime ?? Infinity,
+  );
   const { value } = worstShifts(shifts.filter(({ hadRecentInput }) => !hadRecentInput));
   const worst = worstShifts(shifts.filter((each) => !each.hadRecentInput || each.lastInputTime < untouchedUntil));
   return { ...worst, value, onDevice: worst.value > value ? worst.value : undefined };

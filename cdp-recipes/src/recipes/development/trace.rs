@@ -166,7 +166,7 @@ impl Raw {
         let owners = Owners::of(events(), &self.frames, |url| self.sites.check(url).is_ok());
         let mut masked = HashMap::new();
         let mut mask = |url: &str| masked.entry(url.to_owned()).or_insert_with(|| mask(url)).clone();
-        let (mut json, mut first) = (String::from("{\"traceEvents\":[\n"), None);
+        let (mut json, mut first) = (String::new(), None);
         for mut event in events().filter(|event| owners.may_show(event)) {
             if frame_of(&event) == Some(&self.frames[0].key)
                 && first.as_ref().is_none_or(|first| number(&event, "ts") < number(first, "ts"))
@@ -174,11 +174,11 @@ impl Raw {
                 first = Some(event.clone());
             }
             mask_addresses(&mut event, &mut mask);
-            json += &format!("{event},\n");
+            json += &format!(",\n{event}");
         }
         let strayed = || Code::CaptureFailed.error("The tab was on a site that is not granted during the trace.");
         let first = first.ok_or_else(strayed)?;
-        // The panel finds the page by this event of the browser's own process, which an extension is not given.
+        // The panel finds the page by this event, which must come first. An extension is not given the browser's own.
         let main = json!({
             "frame": self.frames[0].key, "url": mask(&self.frames[0].url), "name": "", "processId": first["pid"],
             "isOutermostMainFrame": true, "isInPrimaryMainFrame": true,
@@ -187,7 +187,8 @@ impl Raw {
             "name": "TracingStartedInBrowser", "cat": "disabled-by-default-devtools.timeline", "ph": "I", "s": "t",
             "pid": 0, "tid": 0, "ts": first["ts"], "args": { "data": { "persistentIds": true, "frames": [main] } },
         });
-        json += &format!("{started}]}}\n");
+        json.insert_str(0, &format!("{{\"traceEvents\":[\n{started}"));
+        json += "]}\n";
         let json = self.sites.known_secrets(None).mask_bytes(json.as_bytes()).into_owned();
         Ok(Trace { json, is_truncated: self.written.is_truncated })
     }

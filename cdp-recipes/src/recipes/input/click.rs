@@ -19,9 +19,11 @@ use crate::page::context::Context;
 use crate::page::functions::PageFn;
 use crate::page::input::Input;
 use crate::page::refs::Element;
+use crate::page::settle::Arrival;
 use crate::page::terms::Pressable;
 use crate::recipes::input::native_list::choose_native;
 use crate::recipes::input::press::is_mac;
+use crate::recipes::seeing::snapshot::take::before_changes;
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
@@ -135,7 +137,8 @@ pub async fn click(cx: &Context, click: Click) -> Result<Clicked> {
             cx.learn(Delivery::Arrived);
             cx.settle(frame).await?;
         } else {
-            press_at(cx, frame, input).await?;
+            cx.give(frame, input).await?;
+            require_arrival(cx, before_changes(cx, cx.settle(frame)).await?)?;
         }
         Ok(Clicked {
             clicked: Some(graded),
@@ -180,12 +183,12 @@ pub async fn click_point(cx: &Context, frame: &Frame, point: Point) -> Result<()
 
 async fn press_once(cx: &Context, at: &Aimed) -> Result<()> {
     let click = Input::Click { at, button: Button::Left, count: 1, modifiers: Modifiers::default(), by_script: false };
-    press_at(cx, &at.element.frame, click).await
+    cx.give(&at.element.frame, click).await?;
+    require_arrival(cx, cx.settle(&at.element.frame).await?)
 }
 
-async fn press_at(cx: &Context, frame: &Frame, click: Input<'_>) -> Result<()> {
-    cx.give(frame, click).await?;
-    match cx.settle(frame).await? {
+fn require_arrival(cx: &Context, arrival: Option<Arrival>) -> Result<()> {
+    match arrival {
         // The page saw nothing of this press, so it may be tried again.
         Some(arrival) if arrival.missed => {
             cx.learn(Delivery::NotSent);

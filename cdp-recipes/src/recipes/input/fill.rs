@@ -22,6 +22,7 @@ use crate::recipes::input::select::{choose, pick_if_offered};
 use crate::recipes::input::slider::slide;
 use crate::recipes::input::submit::{grade_submit, submit};
 use crate::recipes::input::tick::tick;
+use crate::recipes::seeing::snapshot::take::before_changes;
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
@@ -138,10 +139,11 @@ async fn review(cx: &Context, field: &Field, value: &str, result: &mut ReadBack)
 }
 
 /// Many pages take a field's text only once the focus has left it. Gives whether this one answered.
-async fn leave(cx: &Context, field: &Field) -> Result<bool> {
+async fn leave(cx: &Context, field: &Field, is_last: bool) -> Result<bool> {
     let (frame, began) = (&field.element.frame, Instant::now());
     // The page may have answered the text by a dialog, or by taking the field away.
-    let answer = cx.js::<String>(frame, PageFn::LeaveField, field.element.arg()).await.unwrap_or_default();
+    let leaving = cx.js::<String>(frame, PageFn::LeaveField, field.element.arg());
+    let answer = if is_last { before_changes(cx, leaving).await } else { leaving.await }.unwrap_or_default();
     match &*answer {
         // It would open again if the focus came back.
         "calendar" => close_calendar(cx, field).await.map(|()| true),
@@ -211,7 +213,7 @@ async fn set_field(cx: &Context, field: &Field, value: &str, in_form: bool, is_s
             return Ok(chosen.into());
         }
         let was_verified = result.verified.is_confirmed();
-        if leave(cx, field).await? || waited {
+        if leave(cx, field, !in_form).await? || waited {
             review(cx, field, value, &mut result).await;
         }
         // A mask that heard no keys shows only now that it has not taken the text. Replacing its own repeats nothing.
@@ -222,7 +224,7 @@ async fn set_field(cx: &Context, field: &Field, value: &str, in_form: bool, is_s
             && result.value.as_ref().is_some_and(is_masks_own)
         {
             result = replace_by_keys(cx, field, value).await?.read_back;
-            if leave(cx, field).await? {
+            if leave(cx, field, !in_form).await? {
                 review(cx, field, value, &mut result).await;
             }
         }
