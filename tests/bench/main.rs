@@ -11,6 +11,7 @@ mod rows;
 mod scale;
 mod start;
 mod traffic;
+mod vitals;
 
 use std::time::Instant;
 
@@ -34,6 +35,7 @@ const PARTS: &[&str] = &[
     "drivers",
     "start",
     "profile",
+    "vitals",
     "race",
     "jobs",
 ];
@@ -109,6 +111,9 @@ async fn main() {
     }
     if is_wanted("profile") {
         profile::run().await;
+    }
+    if is_wanted("vitals") {
+        vitals::compare().await;
     }
     if is_wanted("race") {
         race::run().await;

@@ -196,9 +196,12 @@ async fn maps_that_do_not_help(rig: &Rig) {
     assert!(!logged.contains("generated"));
     assert_eq!(rig.site.served("shop.html?persons").len(), 1);
     assert_eq!(rig.site.served("lure.js")[0].header("cookie"), "");
-    assert_has(
-        &events(&rig.ok("timeline", json!({ "match": "?persons" })).await).join("\n"),
-        &["error Uncaught Error: No map fits"],
+    let told = events(&rig.ok("timeline", json!({ "match": "?persons" })).await).join("\n");
+    assert!(
+        told.contains("error Uncaught Error: No map fits")
+            && !told.contains("absent.js\n")
+            && !told.ends_with("absent.js"),
+        "{told}"
     );
     assert_eq!(rig.site.served("absent.js").len(), 1);
 }

@@ -15,7 +15,7 @@ async fn every_action_is_as_declared(rig: &Rig) {
     let (name, add) = (json!({ "text": "Name" }), json!({ "selector": "#add" }));
     let extras = "document.body.insertAdjacentHTML('beforeend', '<input type=file>')";
     let mut steps = vec![("open", json!({ "url": shop })), ("eval", json!({ "code": extras }))];
-    let bare = "health diag tabs url snapshot read links frames inspect scroll screenshot pdf media session network har console webmcp clipboard secrets";
+    let bare = "health diag tabs url snapshot read links frames inspect scroll screenshot pdf media session network har console webmcp clipboard secrets emulate timeline vitals";
     steps.extend(
         bare.split(' ').chain(["mark", "unmark", "claim", "release", "use", "pin"]).map(|action| (action, json!({}))),
     );
@@ -31,6 +31,7 @@ async fn every_action_is_as_declared(rig: &Rig) {
         ("upload", json!({ "files": [{ "name": "a.txt", "base64": "dGVh" }] })),
         ("drag", json!({ "fromSelector": "h1", "toSelector": "#add" })),
         ("mock", json!({ "op": "list" })),
+        ("video", json!({ "op": "start", "maxMs": 100 })),
         ("replay", json!({ "id": 1 })),
         ("cdp", json!({ "method": "Page.getLayoutMetrics" })),
         ("record", json!({ "op": "start" })),

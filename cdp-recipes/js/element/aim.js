@@ -61,7 +61,7 @@ function isAnimated(el) {
   });
 }
 
-/** @param {Element} el */
+/** Gives whether it had to wait. @param {Element} el */
 async function requireStill(el) {
   const seen = noteBox(el, boxOf(el));
   // A script that moves things by a timer may skip frames.
@@ -70,12 +70,14 @@ async function requireStill(el) {
   );
   const restMs = seen.moved || scripted ? 70 : 0;
   let still = !closestOf(el, isAnimated);
-  for (let proven = performance.now() - seen.since > Math.max(restMs, 34); still && !proven;) {
+  const waits = performance.now() - seen.since <= Math.max(restMs, 34);
+  for (let proven = !waits; still && !proven;) {
     await nextFrame();
     still = noteBox(el, boxOf(el)) === seen;
     proven = performance.now() - seen.since >= restMs;
   }
   if (!still) throw new Refusal('element_not_still', `${describe(el)} is still moving.`);
+  return waits;
 }
 
 /** What a person would point at to work this element: itself, its label, or the editor around its hidden field.
@@ -218,13 +220,14 @@ export async function aim({ handle, still, enabled, keepOpener }) {
     throw new Refusal('not_editable', `${describe(el)} is in a list that only the browser draws.`, details);
   }
   if (!isShown(surface)) throw new Refusal('element_not_visible', `${describe(el)} is not visible.`);
+  let spot = findSpot(el, surface);
   for (const position of POSITIONS) {
-    if (findSpot(el, surface)) break;
+    if (spot) break;
     scrollToward(surface, position);
+    spot = findSpot(el, surface);
   }
-  if (still) await requireStill(surface);
+  if (still && (await requireStill(surface))) spot = findSpot(el, surface);
   if (resolve(handle) !== el) throw new Refusal('element_not_still', `${describe(el)} is being redrawn.`);
-  const spot = findSpot(el, surface);
   if (!spot) {
     const [box] = visibleParts(surface);
     throw covered(el, box ? elementAt(box.x + box.width / 2, box.y + box.height / 2) : null);

@@ -26,6 +26,14 @@ impl Rect {
         Self { x: self.x * by, y: self.y * by, width: self.width * by, height: self.height * by }
     }
 
+    /// The least that holds both.
+    pub(crate) fn joined(self, other: Self) -> Self {
+        let (x, y) = (self.x.min(other.x), self.y.min(other.y));
+        let (right, bottom) =
+            ((self.x + self.width).max(other.x + other.width), (self.y + self.height).max(other.y + other.height));
+        Self { x, y, width: right - x, height: bottom - y }
+    }
+
     pub(crate) fn overlaps(self, other: Self) -> bool {
         self.x < other.x + other.width
             && other.x < self.x + self.width

@@ -21,18 +21,17 @@ use crate::pipeline::work::Work;
 const VITALS_TIMEOUT_MS: u64 = 90_000;
 
 pub fn actions() -> Vec<Action> {
-    let own_tab = Facts::READS.on(Reach::OwnTab);
     let measures = Facts { paths: &["out"], ..Facts::READS.needing(Capability::Profiling) };
     vec![
-        Action::described::<_, Emulated, _, _>("emulate", Facts { quotes: false, ..own_tab.needing(Capability::Emulation) }, emulate)
+        Action::described::<_, Emulated, _, _>("emulate", Facts::WRITES.on(Reach::OwnTab).repeatable().needing(Capability::Emulation), emulate)
             .says("Give the tab a device, colour scheme, locale, time zone, place, slow network or CPU, for as long as you hold it.", r#"{"device":"Pixel 7","network":"slow-4g"}"#)
             .positional(&["device"])
             .guide(|| format!("Devices: {}. Each call adds to what is in force. `refresh` for a page that decides as it loads.", Emulate::devices()))
             .text(emulated_text),
-        Action::recipe("timeline", own_tab, |call, input| async move { call.timeline(input).await })
+        Action::recipe("timeline", Facts::READS.on(Reach::OwnTab), |call, input| async move { call.timeline(input).await })
             .says("List what happened in the tab, in order: actions, navigations, dialogs, downloads, errors and failed requests.", r#"{"limit":20}"#)
             .text(timeline_text),
-        Action::described::<_, Traced, _, _>("vitals", Facts { writes: true, repeatable: true, reach: Reach::OwnTab, ..measures }, vitals)
+        Action::described::<_, Traced, _, _>("vitals", Facts { writes: true, acts: true, repeatable: true, reach: Reach::OwnTab, ..measures }, vitals)
             .says("Measure the page's Core Web Vitals and long tasks, each with its cause.", r#"{"reload":true,"out":"trace.json"}"#)
             .positional(&["out"])
             .timeout_ms(VITALS_TIMEOUT_MS)

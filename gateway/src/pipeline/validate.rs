@@ -29,7 +29,7 @@ pub fn takes_more_than_declared(path: &str, value: &Value) -> bool {
     path == "json"
         || (path == "playbook" && value.is_object())
         || (path == "each" && value.is_array())
-        || (path == "geolocation" && value.is_string())
+        || (matches!(path, "geolocation" | "reducedMotion") && value.is_string())
         || (path == "pages" && value.is_u64())
         || (path == "group" && value.is_boolean())
         || if value.is_object() { path.starts_with("files[") } else { path.ends_with("value") }

@@ -189,7 +189,7 @@ pub async fn run() {
     let pair = (form_tokens(&mut racers[0], &site).await, form_tokens(&mut racers[3], &site).await);
     goal("by port / best rival", pair.0 / pair.1, 0.75);
     bars.push(("form task, tokens".into(), pair));
-    let chart = abb_tests::Abb::built().with_file_name("race.svg");
+    let chart = std::env::current_exe().unwrap().with_file_name("race.svg");
     std::fs::write(&chart, chart::svg(&bars)).unwrap();
     println!(" The chart is {}", chart.display());
 

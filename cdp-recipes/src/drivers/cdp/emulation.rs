@@ -85,12 +85,12 @@ impl Tracker {
         if former.network.is_some() != wanted.network.is_some() {
             drop(self.intercept_anew());
         }
-        let sessions = self.frame_sessions();
+        let sessions = if former == wanted { Vec::new() } else { self.frame_sessions() };
         let replies = join_all(sessions.iter().map(|session| self.send_changes(session, &former, &wanted)));
         if former.is_on() != wanted.is_on() {
             sessions.iter().for_each(|session| drop(self.tune(session)));
         }
-        async { replies.await.swap_remove(0) }
+        async { replies.await.into_iter().next().unwrap_or(Ok(())) }
     }
 
     pub fn emulate_in_new(&self, session: &Session) {

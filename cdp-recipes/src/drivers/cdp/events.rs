@@ -173,7 +173,9 @@ fn is_about_a_mark(params: &str) -> bool {
 
 impl Listener for Tracker {
     fn event(&self, session: &Session, method: &str, params: &str) {
-        if matches!(method, "Network.requestWillBeSent" | "Log.entryAdded") && is_about_a_mark(params) {
+        if matches!(method, "Network.requestWillBeSent" | "Log.entryAdded")
+            && (is_about_a_mark(params) || self.is_about_own_request(params))
+        {
             return;
         }
         if self.service_worker_site(session).is_some() {

@@ -17,8 +17,9 @@ use crate::driver::traffic::rules::Effect;
 use crate::driver::writes::Level;
 use crate::drivers::cdp::connection::multiplexer::Session;
 use crate::drivers::cdp::network::{WireRequest, headers_of};
+use crate::drivers::cdp::parts::{Interception, Own};
 use crate::drivers::cdp::streams::{suits_a_stream, take_body};
-use crate::drivers::cdp::tracker::{Own, Tracker};
+use crate::drivers::cdp::tracker::Tracker;
 
 const MAX_FOLLOWED: usize = 200;
 
@@ -142,13 +143,23 @@ impl Tracker {
         }
     }
 
-    pub fn is_own_request(&self, request: &WireRequest) -> bool {
+    fn is_own_request(&self, request: &WireRequest) -> bool {
         self.interception
             .lock()
             .unwrap()
             .own
             .as_ref()
             .is_some_and(|own| request.url_fragment.get(1..) == Some(&own.request.mark))
+    }
+
+    /// Whether an event begins such a request, or is the browser's complaint about it. Neither is the page's doing.
+    pub fn is_about_own_request(&self, params: &str) -> bool {
+        let Interception { own, own_key, .. } = &mut *self.interception.lock().unwrap();
+        if own.as_ref().is_some_and(|own| params.contains(&format!(r##""urlFragment":"#{}""##, own.request.mark))) {
+            *own_key = decode::<Value>(params).unwrap_or_default()["requestId"].to_string();
+            return true;
+        }
+        !own_key.is_empty() && params.contains(&format!(r#""networkRequestId":{own_key}"#))
     }
 
     /// A login prompt for a fetch of ours would wait for the person.

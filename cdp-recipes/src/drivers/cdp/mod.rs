@@ -11,6 +11,7 @@ pub mod files;
 pub mod input;
 pub mod intercept;
 pub mod network;
+pub mod parts;
 pub mod reveal;
 pub mod runtime;
 pub mod service_workers;

@@ -203,7 +203,7 @@ impl Tracker {
 
     fn on_sent(&self, session: &Session, key: &str, event: Params) {
         let Params { request: wire, frame_id: frame, kind, timestamp: at, .. } = event;
-        if wire.url.starts_with("data:") || self.is_own_request(&wire) {
+        if wire.url.starts_with("data:") {
             return;
         }
         let is_document = kind == "Document";

@@ -8,7 +8,8 @@ use crate::base::json::decode;
 use crate::driver::events::origin_or_whole;
 use crate::driver::traffic::claims::{Clue, Link};
 use crate::drivers::cdp::connection::multiplexer::Session;
-use crate::drivers::cdp::tracker::{HeldEvents, ServiceWorker, Tracker};
+use crate::drivers::cdp::parts::{HeldEvents, ServiceWorker};
+use crate::drivers::cdp::tracker::Tracker;
 
 const MAX_EVENTS_HELD: usize = 20;
 const COUNT_PAGES: &str = "clients.matchAll({ includeUncontrolled: true }).then((pages) => pages.length)";

@@ -81,7 +81,7 @@ pub fn take_body(session: &Session, id: String, then: impl FnOnce(Result<Parts>)
                 (Stream::new((*paused).clone(), taken.stream), paused),
                 async |mut held| Ok(held.0.next_part().await?.map(|part| (part, held))),
             );
-            parts.boxed()
+            parts.fuse().boxed()
         }))
     });
 }

@@ -12,7 +12,8 @@ use crate::driver::failures::link_lost;
 use crate::driver::scripts::WORLD;
 use crate::driver::traffic::spool::MAX_BODY_BYTES;
 use crate::drivers::cdp::connection::multiplexer::Session;
-use crate::drivers::cdp::tracker::{REPORT_BINDING, Tracker, Worker};
+use crate::drivers::cdp::parts::Worker;
+use crate::drivers::cdp::tracker::{REPORT_BINDING, Tracker};
 
 /// What the page's own process keeps of bodies until they are fetched.
 const BROWSER_BUFFER_BYTES: i64 = 64 << 20;

@@ -17,7 +17,8 @@ use crate::driver::writes::{Level, Write};
 use crate::drivers::cdp::connection::multiplexer::Session;
 use crate::drivers::cdp::intercept::entries;
 use crate::drivers::cdp::network::{WireRequest, headers_of};
-use crate::drivers::cdp::tracker::{Parked, REPORT_BINDING, Tracker};
+use crate::drivers::cdp::parts::Parked;
+use crate::drivers::cdp::tracker::{REPORT_BINDING, Tracker};
 
 pub static WRITES_BINDING: LazyLock<String> = LazyLock::new(|| format!("{}Writes", *REPORT_BINDING));
 

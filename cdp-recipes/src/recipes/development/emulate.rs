@@ -20,7 +20,7 @@ pub struct Emulate {
     /// Of the viewport, in CSS pixels
     #[schemars(range(min = 50, max = 8000))]
     pub width: Option<u32>,
-    /// Likewise
+    /// Of the viewport too
     #[schemars(range(min = 50, max = 8000))]
     pub height: Option<u32>,
     /// Device pixels to a CSS pixel
@@ -31,6 +31,7 @@ pub struct Emulate {
     /// light or dark
     color_scheme: Option<ColorScheme>,
     /// Ask the page for less animation
+    #[serde(deserialize_with = "motion")]
     pub reduced_motion: Option<bool>,
     /// Such as de-DE
     pub locale: Option<String>,
@@ -88,6 +89,16 @@ fn place<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Geolocation>, D::E
     };
     let wrong = "`geolocation` must have a `latitude` from -90 to 90, and a `longitude` from -180 to 180";
     place.filter(is_on_earth).map(Some).ok_or_else(|| serde::de::Error::custom(wrong))
+}
+
+/// Also in the words of CSS.
+fn motion<'de, D: Deserializer<'de>>(from: D) -> Result<Option<bool>, D::Error> {
+    match Value::deserialize(from)? {
+        Value::String(word) if ["reduce", "no-preference"].contains(&&*word) => Ok(Some(word == "reduce")),
+        flag => {
+            Option::deserialize(flag).map_err(|_| serde::de::Error::custom("`reducedMotion` must be true or false"))
+        }
+    }
 }
 
 impl Emulate {

@@ -46,6 +46,7 @@ struct Opened {
 
 impl Drop for Transfer<'_> {
     fn drop(&mut self) {
+        self.direct = None;
         self.end_steering();
         self.cx.post(&self.frame, PageFn::EndFetch, json!({ "mark": self.mark }));
     }
@@ -127,7 +128,6 @@ impl<'c> Transfer<'c> {
     }
 
     fn end_steering(&mut self) {
-        self.direct = None;
         if std::mem::take(&mut self.is_steered) {
             self.cx.requests().forget_own();
         }
@@ -148,6 +148,9 @@ impl<'c> Transfer<'c> {
             return match left.checked_sub(part.as_ref().map_or(0, Vec::len) as u64) {
                 Some(rest) if part.is_some() || rest == 0 => {
                     *left = rest;
+                    if part.is_none() {
+                        self.end_steering();
+                    }
                     Ok(part)
                 }
                 _ => Err(Code::Interrupted.error("The connection broke before the file was whole.")),

@@ -119,8 +119,10 @@ async fn screenshot_once(cx: &Context, shot: &Screenshot) -> Result<Picture> {
         if let Some(early) = early { early } else { take_picture(cx, None, quality).await? }
     } else {
         let mut picture = capture_area(cx, area, view, scale, pixel_ratio, early).await?;
-        // A frame may have moved meanwhile.
-        blanks.extend(boxes_out_of_reach(cx).await?);
+        // A frame that has moved meanwhile may have been taken anywhere on its way.
+        let now = boxes_out_of_reach(cx).await?;
+        let swept: Vec<_> = blanks.iter().zip(&now).map(|(before, now)| before.joined(*now)).collect();
+        blanks.extend(now.into_iter().chain(swept));
         let placed = move |rect: Rect| rect.moved(scroll.x - area.x, scroll.y - area.y).scaled(scale);
         in_background(move || {
             blanks.into_iter().for_each(|rect| paint::blank(&mut picture, placed(rect)));
