@@ -204,4 +204,10 @@ async fn maps_that_do_not_help(rig: &Rig) {
         "{told}"
     );
     assert_eq!(rig.site.served("absent.js").len(), 1);
+
+    // A page that hangs can fetch nothing, and its console is still told.
+    rig.page("?persons", "console.error('at ' + origin + '/late.js:1:1')").await;
+    rig.browser.cdp.hang("?persons").await;
+    rig.fails("snapshot", json!({ "match": "?persons" }), "tab_unresponsive").await;
+    assert_has(&rig.ok("console", json!({ "match": "?persons" })).await.to_string(), &["late.js:1:1"]);
 }

@@ -33,6 +33,10 @@ async fn in_background<T: Send + 'static>(work: impl FnOnce() -> io::Result<T> +
 
 impl Access {
     async fn frame(&self, chosen: &Chosen) -> Result<Frame> {
+        // Asked first, since a refusal would have the person asked for that site.
+        if self.check(chosen, &self.gateway.listing(chosen).await?.url).is_err() {
+            return Ok(None);
+        }
         let access = self.again();
         let taken = async {
             let page = access.raw_page(chosen).await?;

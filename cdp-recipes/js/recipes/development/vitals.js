@@ -11,8 +11,9 @@ const MIN_INTERACTION_MS = 40;
 const MAX_INTERACTIONS = 10;
 const MAX_LONG_TASKS = 10;
 const FIRST_LAYOUT_MS = 100;
-/** Shifts count together while less than the first lies between two, and for at most the second. */
-const [SHIFT_GAP_MS, SHIFT_WINDOW_MS] = [1000, 5000];
+/** Shifts count together until there is such a gap, or their window is full. */
+const SHIFT_GAP_MS = 1000;
+const SHIFT_WINDOW_MS = 5000;
 
 /** @type {{entry: Entry, element?: string}[]} The longest event of each of the longest interactions. */
 let interactions = [];

@@ -23,7 +23,6 @@ use crate::page::settle::Arrival;
 use crate::page::terms::Pressable;
 use crate::recipes::input::native_list::choose_native;
 use crate::recipes::input::press::is_mac;
-use crate::recipes::seeing::snapshot::take::before_changes;
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
@@ -138,7 +137,7 @@ pub async fn click(cx: &Context, click: Click) -> Result<Clicked> {
             cx.settle(frame).await?;
         } else {
             cx.give(frame, input).await?;
-            require_arrival(cx, before_changes(cx, cx.settle(frame)).await?)?;
+            require_arrival(cx, cx.before_changes(cx.settle(frame)).await?)?;
         }
         Ok(Clicked {
             clicked: Some(graded),

@@ -22,7 +22,6 @@ use crate::recipes::input::select::{choose, pick_if_offered};
 use crate::recipes::input::slider::slide;
 use crate::recipes::input::submit::{grade_submit, submit};
 use crate::recipes::input::tick::tick;
-use crate::recipes::seeing::snapshot::take::before_changes;
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
@@ -143,7 +142,7 @@ async fn leave(cx: &Context, field: &Field, is_last: bool) -> Result<bool> {
     let (frame, began) = (&field.element.frame, Instant::now());
     // The page may have answered the text by a dialog, or by taking the field away.
     let leaving = cx.js::<String>(frame, PageFn::LeaveField, field.element.arg());
-    let answer = if is_last { before_changes(cx, leaving).await } else { leaving.await }.unwrap_or_default();
+    let answer = if is_last { cx.before_changes(leaving).await } else { leaving.await }.unwrap_or_default();
     match &*answer {
         // It would open again if the focus came back.
         "calendar" => close_calendar(cx, field).await.map(|()| true),

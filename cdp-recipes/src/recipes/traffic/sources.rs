@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use futures::FutureExt;
 use sourcemap::{DecodedMap, SourceView};
 use tokio::time::{Instant, timeout_at};
 use url::Url;
@@ -77,8 +78,9 @@ pub struct Scripts<'c> {
 impl<'c> Scripts<'c> {
     pub async fn new(cx: &'c Context) -> Self {
         let now = Instant::now();
-        let until = now + TIME.min(cx.deadline().saturating_duration_since(now) / 2);
-        let _ = timeout_at(until, cx.requests().collect_bodies()).await;
+        let silent_since = cx.page().look(|state| state.pinged).unwrap_or(now);
+        let until = (silent_since + TIME).min(now + cx.deadline().saturating_duration_since(now) / 2);
+        let _ = timeout_at(until, cx.unless_blocked(cx.requests().collect_bodies().map(Ok))).await;
         Self { cx, recorded: cx.page().traffic().granted_exchanges(), until }
     }
 

@@ -11,7 +11,6 @@ use tokio::time::timeout;
 use crate::base::error::{Code, Result};
 use crate::base::geometry::Rect;
 use crate::base::json::is_zero;
-use crate::driver::traits::Route;
 use crate::element::locate::{Purpose, Target, locate};
 use crate::page::context::Context;
 use crate::page::views::{Base, Line, Style, View};
@@ -253,16 +252,6 @@ fn lean(cx: &Context, view: &mut View, base: &mut Base, folds_landmarks: bool) -
 pub async fn changes(cx: &Context) -> Result<Option<String>> {
     let Some(base) = with_view(cx, |view| view.base.clone()) else { return Ok(None) };
     Ok(Some(page_snapshot(cx, base.style, base.max_tokens, Form::SinceBase).await?.snapshot))
-}
-
-/// Runs a wait for the page's answer that is likely the call's last, and has the walk for [`changes`] follow it at once.
-pub async fn before_changes<T>(cx: &Context, wait: impl Future<Output = T>) -> T {
-    // The walk may be in vain, so it has to be cheap.
-    const MAX_LINES: usize = 200;
-    let is_worth_it = |base: &&Base| !base.is_behind && base.lines.len() <= MAX_LINES;
-    let boxes = with_view(cx, |view| view.base.as_ref().filter(is_worth_it).map(|base| base.style.boxes));
-    let (Some(boxes), [main], Route::ToTab) = (boxes, &cx.all_frames()[..], cx.route()) else { return wait.await };
-    tokio::join!(biased; wait, cx.walk_ahead(main, tree::unmarked(boxes))).0
 }
 
 /// For a call that acts, and whose reader wants no `changes`.

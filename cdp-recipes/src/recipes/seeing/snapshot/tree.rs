@@ -78,15 +78,11 @@ pub async fn walk_page(cx: &Context, root: Option<&Frame>, marks: &Marks, boxes:
     Ok(nodes)
 }
 
-pub fn unmarked(boxes: bool) -> Value {
-    json!({ "marked": [], "boxes": boxes })
-}
-
 async fn walk_frame(cx: &Context, frame: &Frame, marks: &Marks, boxes: bool) -> Result<Walked> {
     if let Some(walked) = cx.walked_ahead(frame).filter(|_| matches!(marks, Marks::None)) {
         return crate::base::json::decode(walked.get());
     }
-    let mut args = unmarked(boxes);
+    let mut args = json!({ "marked": [], "boxes": boxes });
     match marks {
         Marks::Element(element) if element.frame.key == frame.key => args["marked"] = json!([element.handle]),
         Marks::Query(query) => args["query"] = query.clone(),
