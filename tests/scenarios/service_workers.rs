@@ -37,9 +37,8 @@ async fn only_the_tabs_own_are_recorded(rig: &Rig) {
     for is_restarted in [false, true] {
         rig.ok("network", json!({ "op": "clear" })).await;
         if is_restarted {
-            let session = rig.browser.cdp.attach("?persons").await;
-            rig.browser.cdp.send(&session, "ServiceWorker.enable", json!({})).await;
-            rig.browser.cdp.send(&session, "ServiceWorker.stopAllWorkers", json!({})).await;
+            let worker = rig.site.url_on("localhost", "served/service.js");
+            assert!(rig.browser.cdp.inflict(&worker, "Target.closeTarget", Value::Null).await);
         }
         rig.page("?persons", &format!("void (window.done = {})", each_way("person"))).await;
         rig.page("?own", &each_way("agent")).await;
