@@ -207,7 +207,7 @@ async fn maps_that_do_not_help(rig: &Rig) {
 
     // A page that hangs can fetch nothing, and its console is still told.
     rig.page("?persons", "console.error('at ' + origin + '/late.js:1:1')").await;
-    rig.browser.cdp.hang("?persons").await;
+    rig.abb.call_as("tester", "eval", json!({ "match": "?persons", "code": "for (;;);", "timeoutMs": 500 })).await;
     rig.fails("snapshot", json!({ "match": "?persons" }), "tab_unresponsive").await;
     assert_has(&rig.ok("console", json!({ "match": "?persons" })).await.to_string(), &["late.js:1:1"]);
 }

@@ -101,6 +101,9 @@ async fn pressing_on_a_phone(rig: &Rig) {
         rig.click("Far").await;
         let picture = rig.picture(json!({})).await;
         assert_eq!(picture.width(), picture_width, "{page}");
+        let is_grey =
+            |y| matches!(picture.get_pixel(picture_width - 2, y).0, [red @ 100..200, green, _] if red == green);
+        assert!((0..picture.height()).filter(|y| is_grey(*y)).count() < 20, "{page} shows a scroll bar");
         let (x, y, _) = picture.enumerate_pixels().filter(|(.., pixel)| pixel.0 == [255, 0, 0]).last().expect(page);
         rig.ok("click", json!({ "x": x - 5, "y": y - 5 })).await;
         assert_eq!(rig.page("?own", "presses").await, 2, "{page}");

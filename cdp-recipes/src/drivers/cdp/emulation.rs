@@ -52,6 +52,8 @@ fn tab_commands(emulation: &Emulation) -> Vec<(&'static str, Value)> {
     };
     let locale = emulation.locale.as_ref().map_or(json!({}), |locale| json!({ "locale": locale }));
     let own = [
+        // A phone's fade in and out, and would make two pictures of one page differ.
+        ("Emulation.setScrollbarsHidden", json!({ "hidden": emulation.is_mobile() })),
         emulation.screen.map_or(("Emulation.clearDeviceMetricsOverride", json!({})), metrics),
         ("Emulation.setLocaleOverride", locale),
         ("Emulation.setTimezoneOverride", json!({ "timezoneId": emulation.timezone.as_deref().unwrap_or_default() })),
