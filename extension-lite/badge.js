@@ -1,5 +1,5 @@
 // The badge on the extension's button. It has room for three letters.
-import { say, sayStanding } from './ui/words.js';
+import { say, sayStatus } from './ui/words.js';
 
 /** @type {Record<string, [text: string, color: string]>} */
 const LOOKS = {
@@ -26,7 +26,7 @@ export function showBadge(known) {
     state === 'waiting' ? String(badge?.waiting) : letters,
     followers ? LOOKS.following[1] : usual,
   ];
-  const lines = [...sayStanding(known, 'popup'), followers && say('following', '', followers)];
+  const lines = [...sayStatus(known, 'popup'), followers && say('following', '', followers)];
   const title = [say('title'), ...lines].filter(Boolean).join('\n');
   if (shown === text + color + title) return;
   shown = text + color + title;

@@ -57,7 +57,7 @@ export function injectInOrder(injection) {
 /** @type {Set<number | undefined>} */
 const watched = new Set();
 
-/** @param {[number, boolean]} wish */
+/** @param {[number, boolean]} request */
 export const watch = ([tabId, on]) => void (on ? watched.add(tabId) : watched.delete(tabId));
 
 export const unwatchAll = () => watched.clear();

@@ -29,7 +29,7 @@ function questionCard(question) {
   return h(
     'li.question',
     { key: id },
-    h('p.wish', {}, say(`ask.${kind === 'write' && !element ? 'writeByItself' : kind}`, agent, text, site)),
+    h('p.lead', {}, say(`ask.${kind === 'write' && !element ? 'writeByItself' : kind}`, agent, text, site)),
     details(question),
     h(
       'div.buttons',
@@ -51,7 +51,7 @@ export function waiting({ waiting, browsers }, allower) {
       return h(
         'li.question',
         { key: `${each.id} ${host}` },
-        h('p.wish', {}, say('ask.site', agent, host), times > 1 && h('span.soft', {}, ` ×${times}`)),
+        h('p.lead', {}, say('ask.site', agent, host), times > 1 && h('span.soft', {}, ` ×${times}`)),
         !allow && h('p.soft', {}, say(each.grantedOrigins ? 'allowInPopupOf' : 'allowInDashboard', each.profile)),
         h(
           'div.buttons',

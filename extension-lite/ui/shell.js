@@ -1,7 +1,7 @@
 // What the popup and the dashboard have in common: the state, the way to the gateway, and the head of the page with Stop.
 import { steadily } from './press.js';
 import { draw, h } from './view.js';
-import { LANGUAGE, say, sayFailure, sayStanding } from './words.js';
+import { LANGUAGE, say, sayFailure, sayStatus } from './words.js';
 
 /** @import {Content, Known, Reply} from './types.js' */
 
@@ -103,7 +103,7 @@ function switchButton() {
 export function head(middle) {
   const { link, badge, press, state } = known;
   const by = state?.stopped && say(`by ${state.stopped.by}`);
-  const [standing, next] = sayStanding(known, surface.name);
+  const [status, next] = sayStatus(known, surface.name);
   const tone = link === 'live' ? badge?.state : press?.stopped ? 'stopped' : 'off';
   const { text, yes, answer } = confirmation ?? {};
   return h(
@@ -114,7 +114,7 @@ export function head(middle) {
       {},
       h('h1', {}, h('img', { src: surface.name === 'popup' ? 'icons/32.png' : '/ui/icon.png', alt: '' }), say('title')),
       middle,
-      h(`p.standing.${tone}`, { key: 'standing', role: 'status' }, by ? say('stoppedBy', by) : standing),
+      h(`p.link-status.${tone}`, { key: 'status', role: 'status' }, by ? say('stoppedBy', by) : status),
       link !== 'locked' && switchButton(),
     ),
     next && h('p.note', { role: 'status' }, next),

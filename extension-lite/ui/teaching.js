@@ -7,7 +7,7 @@ import { say, sayFailure } from './words.js';
 function saved({ name, steps, params, needs }) {
   const command = ['abb run', name, ...needs.map((param) => `--params ${param}=…`)].join(' ');
   return [
-    h('p.wish', {}, say('taught', name, steps)),
+    h('p.lead', {}, say('taught', name, steps)),
     h('pre', {}, command),
     params.length > 0 && h('p.soft', {}, say('taughtRows', params.join(', '))),
   ];
@@ -18,11 +18,11 @@ export function teaching(taught) {
   if (!taught) return null;
   const { name, site, stage, steps, gaps, failure } = taught;
   const discard = () => order('teach-discard');
-  const ended = () => (failure ? h('p.wish', { role: 'alert' }, sayFailure('teach-save', failure)) : saved(taught));
+  const ended = () => (failure ? h('p.lead', { role: 'alert' }, sayFailure('teach-save', failure)) : saved(taught));
   return h(
     'section.teaching',
     {},
-    stage === 'ended' ? ended() : h('p.wish', { role: 'status' }, say('teachingOf', name, site, steps)),
+    stage === 'ended' ? ended() : h('p.lead', { role: 'status' }, say('teachingOf', name, site, steps)),
     gaps.map((gap) => h('p.soft', {}, say(`gap.${gap.what}`, gap.site ?? ''))),
     h(
       'div.buttons',

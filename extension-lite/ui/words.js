@@ -301,7 +301,7 @@ export function sayFailure(command, { error }) {
 
 /** How things stand, and without a gateway also what comes next and what a press will do.
  * @param {import('./types.js').Known} known @param {string} surface @returns {[string, string]} */
-export function sayStanding({ link, badge, press }, surface) {
+export function sayStatus({ link, badge, press }, surface) {
   if (link === 'live' && badge) return [say(badge.state, badge.waiting, badge.followers.join(', ')), ''];
   const pressed = press && (press.stopped ? `pressedStop.${surface}` : 'pressedResume');
   const effect = pressed ?? (badge?.state === 'stopped' ? 'wasStopped' : `mayStop.${surface}`);

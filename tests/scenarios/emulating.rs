@@ -3,7 +3,7 @@
 use abb_tests::{Rig, assert_has, eventually, text};
 use serde_json::{Value, json};
 
-on_both_links!(a_phone_abroad("detach_after_ms = 500", &[]), pressing_on_a_phone, slow_and_offline, bad_wishes);
+on_both_links!(a_phone_abroad("detach_after_ms = 500", &[]), pressing_on_a_phone, slow_and_offline, bad_requests);
 
 /// Past `abb`, and by a session that emulates nothing.
 async fn as_loaded(rig: &Rig) -> Value {
@@ -15,9 +15,9 @@ async fn a_phone_abroad(rig: &Rig) {
     rig.open("phone.html?own&framed").await;
     let (before, persons_before) = (rig.truth("?own").await, rig.truth("?persons").await);
     rig.ok("emulate", json!({ "device": "pixel-7", "colorScheme": "dark", "reducedMotion": true })).await;
-    let wish =
+    let request =
         json!({ "locale": "de_de", "timezone": "asia/tokyo", "geolocation": { "latitude": 35.7, "longitude": 139.7 } });
-    let told = rig.ok("emulate", wish).await;
+    let told = rig.ok("emulate", request).await;
     assert_eq!(
         json!([told["device"], told["width"], told["locale"], told["timezone"]]),
         json!(["Pixel 7", 412, "de-DE", "Asia/Tokyo"])
@@ -145,10 +145,10 @@ async fn slow_and_offline(rig: &Rig) {
     assert!(told.get("network").is_none() && told.get("cpuSlowdown").is_none(), "{told}");
 }
 
-async fn bad_wishes(rig: &Rig) {
+async fn bad_requests(rig: &Rig) {
     rig.open("phone.html?own").await;
     let before = rig.truth("?own").await;
-    for (wish, near) in [
+    for (request, near) in [
         (json!({ "device": "iphone 15 pro mx", "colorScheme": "dark" }), "iPhone 15 Pro Max"),
         (json!({ "timezone": "Berlin", "width": 300 }), "Near it: Europe/Berlin"),
         (json!({ "timezone": "America/New_Yrok" }), "America/New_York"),
@@ -157,7 +157,7 @@ async fn bad_wishes(rig: &Rig) {
         (json!({ "geolocation": { "latitude": 91, "longitude": 0 } }), "-90 to 90"),
         (json!({ "width": 0 }), "at least 50"),
     ] {
-        assert_has(text(&rig.fails("emulate", wish, "invalid_request").await["message"]), &[near]);
+        assert_has(text(&rig.fails("emulate", request, "invalid_request").await["message"]), &[near]);
     }
     assert_eq!(rig.truth("?own").await, before);
     rig.set_level("127.0.0.1", "read").await;

@@ -149,7 +149,7 @@ export function onScreen() {
   };
 }
 
-/** Comes before each picture. @param {{keepsCursor: boolean, isMobile: boolean}} wish */
+/** Comes before each picture. @param {{keepsCursor: boolean, isMobile: boolean}} request */
 export function viewport({ keepsCursor, isMobile }) {
   if (!keepsCursor) hideCursor();
   const root = document.scrollingElement ?? document.documentElement;

@@ -42,7 +42,7 @@ struct Answered {
 
 async fn cdp(connections: Connections, work: Arc<Work>, input: Cdp) -> Result<Answered> {
     let params = validate::typed(input.params.into())?;
-    let result = connections.call(&work, work.choose().await?, input.method, params, work.wish()).await?;
+    let result = connections.call(&work, work.choose().await?, input.method, params, work.description()).await?;
     let too_deep = |_| {
         Code::TooLarge
             .error("The result is nested over 128 levels deep.")

@@ -99,7 +99,7 @@ impl Work {
                 Code::PermissionDenied if is_untouched && earlier.refused.is_some() => {
                     drop(turn);
                     earlier.scene = None;
-                    self.have_approved(chosen, ("access", &self.wish()?), error, &mut earlier).await?;
+                    self.have_approved(chosen, ("access", &self.description()?), error, &mut earlier).await?;
                 }
                 Code::TabDiscarded | Code::TabUnresponsive if is_untouched && self.common.auto_activate => {
                     return self.run_while_shown(chosen, recipe).await;

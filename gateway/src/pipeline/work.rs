@@ -80,13 +80,14 @@ impl Work {
     }
 
     /// The action and its fields, as the person is shown them. They are never cut, since the rest could be anything.
-    pub fn wish(&self) -> Result<String> {
-        const MAX_WISH: usize = 20_000;
+    pub fn description(&self) -> Result<String> {
+        const MAX_DESCRIPTION: usize = 20_000;
         let fields =
             self.request.as_object().into_iter().flatten().map(|(name, value)| format!("\n{name}: {}", plain(value)));
-        let wish = self.name.to_owned() + &fields.collect::<String>();
-        let too_long = || Code::TooLarge.error(format!("The person is asked about at most {MAX_WISH} characters."));
-        (wish.len() <= MAX_WISH).then_some(wish).ok_or_else(too_long)
+        let description = self.name.to_owned() + &fields.collect::<String>();
+        let too_long =
+            || Code::TooLarge.error(format!("The person is asked about at most {MAX_DESCRIPTION} characters."));
+        (description.len() <= MAX_DESCRIPTION).then_some(description).ok_or_else(too_long)
     }
 
     pub async fn choose(&self) -> Result<Chosen> {

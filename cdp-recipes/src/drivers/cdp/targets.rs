@@ -86,7 +86,7 @@ impl Tracker {
         session.run(attach)
     }
 
-    /// After the wish to record has changed.
+    /// After recording has been switched on or off.
     pub async fn retune(&self) -> Result<()> {
         let workers: Vec<_> = self.workers.lock().unwrap().iter().map(|worker| worker.session.clone()).collect();
         workers.iter().for_each(|worker| drop(self.tune(worker)));

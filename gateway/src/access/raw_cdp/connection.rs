@@ -34,21 +34,23 @@ pub struct Connections(Arc<Mutex<HashMap<AgentAndTab, (Mailbox, Instant)>>>);
 type AgentAndTab = (String, u64);
 
 impl Connections {
-    /// Gives the result as JSON. At `ask`, the person is asked about each command, in the words of `wish`.
+    /// Gives the result as JSON. At `ask`, the person is asked about each command, in the words of `description`.
     pub async fn call(
         &self,
         access: &Arc<Access>,
         chosen: Chosen,
         method: String,
         params: Fields,
-        wish: Result<String>,
+        description: Result<String>,
     ) -> Result<String> {
         if NEEDS_A_SOCKET.iter().any(|start| method.starts_with(start)) {
             let error = Code::Unsupported.error(format!("{method:.64} needs a connection that hears events."));
             return Err(error.with_hint("Connect to /devtools; `abb status` tells how. For requests there is `mock`."));
         }
         let (url, sites) = (access.raw_page(&chosen).await?.shown_url(), ClientSites::new(access, &chosen.browser));
-        sites.admit(access, &chosen, &url, &if sites.needs_approval(&url) { wish? } else { String::new() }).await?;
+        sites
+            .admit(access, &chosen, &url, &if sites.needs_approval(&url) { description? } else { String::new() })
+            .await?;
         let key = (access.agent().to_owned(), chosen.tab.id);
         let mailbox = match self.renew(&key) {
             Some(mailbox) => mailbox,

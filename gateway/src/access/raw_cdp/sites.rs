@@ -51,8 +51,8 @@ impl ClientSites {
         self.grants.level(url) == Level::Ask && self.check_level(url).is_err()
     }
 
-    /// Passes once the client may have the site. `wish` tells the person what for.
-    pub async fn admit(&self, access: &Access, chosen: &Chosen, url: &str, wish: &str) -> Result<()> {
+    /// Passes once the client may have the site. `description` tells the person what for.
+    pub async fn admit(&self, access: &Access, chosen: &Chosen, url: &str, description: &str) -> Result<()> {
         let Err(refusal) = self.check_level(url) else { return Ok(()) };
         if !self.needs_approval(url) {
             return Err(refusal);
@@ -60,7 +60,7 @@ impl ClientSites {
         let patient = Access::with(&access.gateway, &access.caller, |access| {
             (access.deadline, access.reach) = (Instant::now() + PERSON_WAIT, Reach::OwnTab)
         });
-        let question = Question { site: outline(url), ..patient.question(chosen, "access", wish) };
+        let question = Question { site: outline(url), ..patient.question(chosen, "access", description) };
         patient.get_approval(chosen, question, refusal).await?;
         self.approved.lock().unwrap().insert(outline(url));
         Ok(())

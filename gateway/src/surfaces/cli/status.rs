@@ -138,7 +138,7 @@ pub fn activity_text(status: &Value) -> String {
 pub fn waiting_text(status: &Value) -> String {
     each(&status["waiting"], |ask| {
         let [id, agent, site] = ["id", "agent", "site"].map(|key| plain(&ask[key]));
-        let wish = match &*plain(&ask["kind"]) {
+        let wants = match &*plain(&ask["kind"]) {
             "approval" => "wants to press",
             "write" if ask.get("element").is_none() => "has a page that wants to send",
             "write" => "wants to send",
@@ -156,7 +156,7 @@ pub fn waiting_text(status: &Value) -> String {
             .filter(|body| !body.is_empty() && fields.is_empty())
             .map(|_| format!("  Body: {}", ask["body"]));
         let first = format!(
-            "Waiting: {agent} {wish} {} in tab {} on {site}. Answer with `abb approve {id}{always}` or `abb decline {id}`.",
+            "Waiting: {agent} {wants} {} in tab {} on {site}. Answer with `abb approve {id}{always}` or `abb decline {id}`.",
             ask["text"], ask["tabId"]
         );
         lines([first, scene.unwrap_or_default(), fields, body.unwrap_or_default()])

@@ -1,4 +1,4 @@
-//! What a tab has only one of. The latest wish holds, and when that is taken back, the one before it.
+//! What a tab has only one of. The latest value holds, and when that is taken back, the one before it.
 
 use serde_json::Value;
 

@@ -70,7 +70,7 @@ fn a_request_goes_through_each_lane_that_wants_it_and_keeps_their_changes() {
 proptest! {
     #![proptest_config(crate::base::json::seeded())]
     #[test]
-    fn the_browser_holds_the_latest_wish_of_a_lane_that_is_still_there(steps in prop::collection::vec((1..=3u32, 0..4usize), 0..20)) {
+    fn the_browser_holds_the_latest_setting_of_a_user_that_is_still_there(steps in prop::collection::vec((1..=3u32, 0..4usize), 0..20)) {
         const METHOD: &str = "Emulation.setTimezoneOverride";
         let (mut tab, mut browser, mut requested) = (shared(), json!(""), Vec::new());
         for (user, step) in steps {
