@@ -37,8 +37,18 @@ async fn only_the_tabs_own_are_recorded(rig: &Rig) {
     for is_restarted in [false, true] {
         rig.ok("network", json!({ "op": "clear" })).await;
         if is_restarted {
-            let worker = rig.site.url_on("localhost", "served/service.js");
-            assert!(rig.browser.cdp.inflict(&worker, "Target.closeTarget", Value::Null).await);
+            // A request that reached it while it was being ended would be lost with it.
+            let (cdp, worker) = (&rig.browser.cdp, rig.site.url_on("localhost", "served/service.js"));
+            let (session, target) = (cdp.attach(&worker).await, cdp.target(&worker).await);
+            cdp.send(&session, "Inspector.enable", json!({})).await;
+            cdp.event_after(
+                "",
+                "Target.closeTarget",
+                json!({ "targetId": target["targetId"] }),
+                "Inspector.targetCrashed",
+            )
+            .await;
+            cdp.send("", "Target.detachFromTarget", json!({ "sessionId": session })).await;
         }
         rig.page("?persons", &format!("void (window.done = {})", each_way("person"))).await;
         rig.page("?own", &each_way("agent")).await;
