@@ -37,6 +37,11 @@ pub fn random_name() -> Result<String> {
     getrandom::u64().map(|number| format!("abb-{number:x}")).map_err(|cause| Code::Internal.error(cause.to_string()))
 }
 
+/// Empty for what is no string.
+pub fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
 pub fn is_false(flag: &bool) -> bool {
     !flag
 }
@@ -54,7 +59,7 @@ pub fn texts<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<String>, D::Error
     }
 }
 
-pub fn text<'de, D: Deserializer<'de>>(from: D) -> Result<Option<String>, D::Error> {
+pub fn optional_text<'de, D: Deserializer<'de>>(from: D) -> Result<Option<String>, D::Error> {
     let mut all = texts(from)?;
     if all.len() == 1 { Ok(all.pop()) } else { Err(D::Error::custom("`value` must be one string")) }
 }

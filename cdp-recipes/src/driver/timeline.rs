@@ -9,7 +9,7 @@ use serde::Serialize;
 use crate::base::json::clip;
 
 const MAX_EVENTS: usize = 1000;
-const MAX_TEXT: usize = 500;
+pub const MAX_TEXT: usize = 500;
 const MAX_URL: usize = 2000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, JsonSchema)]

@@ -68,15 +68,23 @@ pub struct CallFrame {
 }
 
 impl Message {
-    /// Where it was logged or thrown.
-    pub fn at(self, call: &CallFrame) -> Self {
+    /// Gives it its place, which is the first call unless one is `named`, and if it is grave or a trace, its stack.
+    pub fn placed(self, named: Option<&CallFrame>, calls: &[CallFrame], is_trace: bool) -> Self {
+        let message = match named.or(calls.first()) {
+            Some(call) => self.at(call),
+            None => self,
+        };
+        if message.level >= Level::Warning || is_trace { message.with_stack(calls) } else { message }
+    }
+
+    fn at(self, call: &CallFrame) -> Self {
         let url = Some(clip(&call.url, MAX_TEXT)).filter(|url| !url.is_empty());
         let [line, column] = [call.line_number, call.column_number].map(|from_0| from_0.map(|at| at.saturating_add(1)));
         Self { url, line, column, ..self }
     }
 
     /// An error's own stack is in its text already.
-    pub fn with_stack(self, calls: &[CallFrame]) -> Self {
+    fn with_stack(self, calls: &[CallFrame]) -> Self {
         let line = |call: &CallFrame| {
             let place = format!("{}:{}:{}", call.url, call.line_number? + 1, call.column_number? + 1);
             Some(if call.function_name.is_empty() {

@@ -3,9 +3,9 @@
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::base::json::clip;
+use crate::base::json::{clip, text};
 use crate::driver::traffic::messages::{CallFrame, Level, MAX_TEXT, Message};
-use crate::drivers::bidi::tracker::{Tracker, text};
+use crate::drivers::bidi::tracker::Tracker;
 
 impl Tracker {
     pub fn on_console(&self, entry: &Value) {
@@ -23,14 +23,8 @@ impl Tracker {
         };
         let calls = Vec::<CallFrame>::deserialize(&entry["stackTrace"]["callFrames"]).unwrap_or_default();
         let (text, time) = (clip(&words, MAX_TEXT), entry["timestamp"].as_f64().unwrap_or_default() / 1000.0);
-        let mut message = Message { level, source: source.into(), text, site, time, ..Message::default() };
-        if let Some(call) = calls.first() {
-            message = message.at(call);
-        }
-        if level >= Level::Warning || entry["method"] == "trace" {
-            message = message.with_stack(&calls);
-        }
-        self.memory.log(message, false);
+        let message = Message { level, source: source.into(), text, site, time, ..Message::default() };
+        self.memory.log(message.placed(None, &calls, entry["method"] == "trace"), false);
     }
 }
 

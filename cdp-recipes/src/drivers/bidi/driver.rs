@@ -11,6 +11,7 @@ use url::Url;
 
 use crate::base::error::{Code, Error, Result};
 use crate::base::geometry::Rect;
+use crate::base::json::text;
 use crate::driver::capability::DriverKind;
 use crate::driver::events::Frame;
 use crate::driver::failures::{no_such_page, was_a_download};
@@ -24,7 +25,7 @@ use crate::driver::traits::{
 };
 use crate::drivers::bidi::input::is_typable;
 use crate::drivers::bidi::network::bytes_of;
-use crate::drivers::bidi::tracker::{Tracker, text};
+use crate::drivers::bidi::tracker::Tracker;
 
 const CM_AN_INCH: f64 = 2.54;
 

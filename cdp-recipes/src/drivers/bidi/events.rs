@@ -9,13 +9,13 @@ use tokio::time::Instant;
 
 use crate::base::clock::now;
 use crate::base::error::{Code, Error, Result};
-use crate::base::json::{clip, random_name};
+use crate::base::json::{clip, random_name, text};
 use crate::driver::events::{Dialog, DownloadState, Frame};
 use crate::driver::retained::Retained;
 use crate::driver::scripts::QUIET_EXIT;
 use crate::driver::settings::{Settings, Sites};
 use crate::driver::state::{REQUEST, TabState};
-use crate::drivers::bidi::tracker::{Bidi, BidiTab, Known, Tracker, contexts_of, text};
+use crate::drivers::bidi::tracker::{Bidi, BidiTab, Known, Tracker, contexts_of};
 
 const EVENTS: &[&str] = &["browsingContext", "network", "log", "script.message"];
 

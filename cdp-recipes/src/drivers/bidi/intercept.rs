@@ -5,9 +5,10 @@ use serde_json::{Value, json};
 
 use crate::base::error::Result;
 use crate::base::headers::Headers;
+use crate::base::json::text;
 use crate::driver::requests::{Head, OwnRequest};
 use crate::drivers::bidi::network::headers_of;
-use crate::drivers::bidi::tracker::{Attached, Bidi, Own, Tracker, text};
+use crate::drivers::bidi::tracker::{Attached, Bidi, Own, Tracker};
 
 fn wire(headers: &Headers) -> Value {
     headers.iter().map(|(name, value)| json!({ "name": name, "value": { "type": "string", "value": value } })).collect()

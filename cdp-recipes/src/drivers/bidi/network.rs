@@ -6,12 +6,12 @@ use serde_json::{Value, json};
 use crate::base::clock::now;
 use crate::base::error::Result;
 use crate::base::headers::Headers;
-use crate::base::json::clip;
+use crate::base::json::{clip, text};
 use crate::driver::state::{REPLY_BODY, REQUEST, TabState};
 use crate::driver::traffic::exchange::{Answer, End, Request, Timing};
 use crate::driver::traffic::log::Event;
 use crate::driver::traffic::spool::{Kept, MAX_BODY_BYTES};
-use crate::drivers::bidi::tracker::{Tracker, text};
+use crate::drivers::bidi::tracker::Tracker;
 
 const MAX_URL: usize = 16 << 10;
 const MAX_HEADERS: usize = 300;

@@ -6,14 +6,14 @@
 use serde_json::{Value, json};
 
 use crate::base::error::{Code, Result};
-use crate::base::json::{clip, decode, mend_surrogates};
+use crate::base::json::{clip, decode, mend_surrogates, text};
 use crate::driver::code::{forms, uncompiled};
 use crate::driver::events::Frame;
 use crate::driver::failures::document_gone;
 use crate::driver::scripts::{BUNDLE, PATCH_PAGE, STAND_IN, WORLD};
 use crate::driver::state::while_held;
 use crate::driver::traits::World;
-use crate::drivers::bidi::tracker::{Tracker, text};
+use crate::drivers::bidi::tracker::Tracker;
 
 const MAX_SHADOW_NESTING: usize = 32;
 /// Firefox takes about a millisecond to describe each. Past this many, only custom elements are looked into.

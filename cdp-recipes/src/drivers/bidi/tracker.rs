@@ -51,10 +51,6 @@ pub struct Known {
     pub(crate) name: String,
 }
 
-pub fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
-}
-
 pub struct Own {
     pub(crate) request: OwnRequest,
     pub(crate) intercept: Value,

@@ -4,11 +4,12 @@
 use serde_json::{Value, json};
 
 use crate::base::error::Result;
+use crate::base::json::text;
 use crate::driver::judge::{Judge, then};
 use crate::driver::scripts::hold_writes;
 use crate::driver::writes::{Level, Write};
 use crate::drivers::bidi::network::headers_of;
-use crate::drivers::bidi::tracker::{Tracker, text};
+use crate::drivers::bidi::tracker::Tracker;
 
 pub const CHANNEL: &str = "abb-writes";
 

@@ -58,18 +58,12 @@ impl Tracker {
             _ => Level::Log,
         };
         let (text, time) = (clip(text.trim_end(), MAX_TEXT), told_at.max(event.timestamp) / 1000.0);
-        let mut message = Message { level, source, text, site, time, ..Message::default() };
+        let message = Message { level, source, text, site, time, ..Message::default() };
         let (line_number, column_number, calls) =
             (event.line_number, event.column_number, event.stack_trace.call_frames);
         let named = event.url.map(|url| CallFrame { url, line_number, column_number, ..CallFrame::default() });
-        if let Some(call) = named.as_ref().or(calls.first()) {
-            message = message.at(call);
-        }
-        if level >= Level::Warning || event.kind == "trace" {
-            message = message.with_stack(&calls);
-        }
         let is_in_timeline = event.network_request_id.is_some_and(|key| self.state.borrow().outcome.knows(&key));
-        self.memory.log(message, is_in_timeline);
+        self.memory.log(message.placed(named.as_ref(), &calls, event.kind == "trace"), is_in_timeline);
     }
 
     /// A context that is no frame's own belongs to an extension, or to the page scripts.

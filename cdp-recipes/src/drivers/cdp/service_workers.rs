@@ -4,7 +4,7 @@ use chromiumoxide::cdp::browser_protocol::{inspector, target};
 use chromiumoxide::cdp::js_protocol::runtime;
 use serde_json::Value;
 
-use crate::base::json::decode;
+use crate::base::json::{decode, text};
 use crate::driver::events::origin_or_whole;
 use crate::driver::traffic::claims::{Clue, Link};
 use crate::drivers::cdp::connection::multiplexer::Session;
@@ -13,10 +13,6 @@ use crate::drivers::cdp::tracker::Tracker;
 
 const MAX_EVENTS_HELD: usize = 20;
 const COUNT_PAGES: &str = "clients.matchAll({ includeUncontrolled: true }).then((pages) => pages.length)";
-
-fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
-}
 
 impl Tracker {
     /// False where its requests are not wanted, or may not be seen.

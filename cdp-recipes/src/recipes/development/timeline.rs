@@ -6,14 +6,12 @@ use serde::{Deserialize, Serialize};
 use crate::base::clock::iso_time;
 use crate::base::error::Result;
 use crate::base::json::{clip, is_zero};
-use crate::driver::timeline::{Event, Events, Kind};
+use crate::driver::timeline::{Event, Events, Kind, MAX_TEXT};
 use crate::driver::traffic::messages::Message;
 use crate::page::context::Context;
 use crate::recipes::traffic::console::cut_to_limit;
 use crate::recipes::traffic::redact::redactor_for;
 use crate::recipes::traffic::stacks::point_at_sources;
-
-const MAX_TEXT: usize = 500;
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]

@@ -17,7 +17,10 @@ use crate::page::context::Context;
 use crate::page::functions::PageFn;
 
 /// Dropping it ends the trace.
-pub struct Tracing<'c>(&'c Context);
+pub struct Tracing<'c> {
+    cx: &'c Context,
+    frames_before: Vec<Frame>,
+}
 
 /// As the browser wrote it.
 pub struct Raw {
@@ -34,7 +37,7 @@ pub struct Trace {
 
 pub async fn start(cx: &Context) -> Result<Tracing<'_>> {
     cx.step("starting the trace");
-    let tracing = Tracing(cx);
+    let tracing = Tracing { cx, frames_before: cx.frames_in_reach(None).unwrap_or_default() };
     cx.unless_blocked(cx.capture().start_trace()).await?;
     // A page that did not load has no scripts, and is about to be loaded again.
     let _ = cx.js_do(&cx.main_frame(), PageFn::StampTrace, Value::Null).await;
@@ -42,10 +45,10 @@ pub async fn start(cx: &Context) -> Result<Tracing<'_>> {
 }
 
 impl Tracing<'_> {
-    pub async fn end(self, frames_before: Vec<Frame>) -> Result<Raw> {
-        let cx = self.0;
+    pub async fn end(mut self) -> Result<Raw> {
+        let cx = self.cx;
         cx.step("reading the trace");
-        let frames = [cx.frames_in_reach(None)?, frames_before].concat();
+        let frames = [cx.frames_in_reach(None)?, std::mem::take(&mut self.frames_before)].concat();
         let written = cx.unless_blocked(cx.capture().end_trace()).await?;
         Ok(Raw { written, frames, sites: cx.page().sites.clone() })
     }
@@ -53,7 +56,7 @@ impl Tracing<'_> {
 
 impl Drop for Tracing<'_> {
     fn drop(&mut self) {
-        self.0.capture().discard_trace();
+        self.cx.capture().discard_trace();
     }
 }
 

@@ -123,7 +123,6 @@ pub struct Measured {
 }
 
 pub async fn vitals(cx: &Context, request: Vitals) -> Result<Measured> {
-    let frames_before = cx.frames_in_reach(None).unwrap_or_default();
     let tracing = if request.traces { Some(trace::start(cx).await?) } else { None };
     let time_left = || cx.deadline().saturating_duration_since(Instant::now());
     let own_time = || time_left().saturating_sub(REPLY_TIME).max(time_left() / 2);
@@ -142,7 +141,7 @@ pub async fn vitals(cx: &Context, request: Vitals) -> Result<Measured> {
     let shown = |url: &str| clip(&redactor.url(url), MAX_URL);
 
     let trace = match tracing {
-        Some(tracing) => Some(tracing.end(frames_before).await?),
+        Some(tracing) => Some(tracing.end().await?),
         None => None,
     };
     let Measured { lcp, cls, inp, fcp, ttfb, long_tasks, .. } = &mut measured;

@@ -15,7 +15,7 @@ pub struct AnswerDialog {
     /// true for OK, false for Cancel
     pub accept: bool,
     /// The answer to a prompt
-    #[serde(default, deserialize_with = "crate::base::json::text")]
+    #[serde(default, deserialize_with = "crate::base::json::optional_text")]
     pub value: Option<String>,
 }
 

@@ -42,7 +42,7 @@ struct Entry {
     #[serde(flatten)]
     target: Target,
     /// Text, an option, true or false, a number, or a date as 2030-12-31
-    #[serde(deserialize_with = "crate::base::json::text")]
+    #[serde(deserialize_with = "crate::base::json::optional_text")]
     value: Option<String>,
     /// In place of `value`: a name from `secrets`
     secret: Option<String>,

@@ -20,7 +20,7 @@ use crate::recipes::input::submit::{grade_submit, submit};
 #[non_exhaustive]
 pub struct Type {
     /// The text to add
-    #[serde(default, deserialize_with = "crate::base::json::text")]
+    #[serde(default, deserialize_with = "crate::base::json::optional_text")]
     pub value: Option<String>,
     /// In place of `value`: a name from `secrets`
     pub secret: Option<String>,

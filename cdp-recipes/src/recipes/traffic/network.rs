@@ -62,7 +62,7 @@ pub struct Filter {
     /// Such as POST, or PUT,PATCH
     method: Option<String>,
     /// Such as 404, 4xx,5xx, failed or pending
-    #[serde(deserialize_with = "crate::base::json::text")]
+    #[serde(deserialize_with = "crate::base::json::optional_text")]
     status: Option<String>,
     /// Such as document, fetch,xhr, image or websocket
     #[serde(rename = "type")]

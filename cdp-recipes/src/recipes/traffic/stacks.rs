@@ -57,8 +57,11 @@ fn scripts_left(message: &mut Message) -> Vec<String> {
 
 fn map(message: &mut Message, url: &str, script: &Script) {
     let source_of = |call: &Captures| {
+        if call[3] != *url {
+            return None;
+        }
         let at = (call[4].parse().ok()?, call[5].parse().ok()?);
-        script.source_of(at, call.get(2).map_or("", |name| name.as_str())).filter(|_| call[3] == *url)
+        script.source_of(at, call.get(2).map_or("", |name| name.as_str()))
     };
     let mapped = |call: &Captures| match source_of(call) {
         Some(Source { url, line, column, function, .. }) if function.is_empty() => {
