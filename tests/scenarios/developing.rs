@@ -95,7 +95,7 @@ async fn vitals_agree_with_web_vitals(rig: &Rig) {
     assert!(shift.get("onDevice").unwrap_or(&shift["value"]).as_f64() > Some(0.05), "{shift}");
 
     rig.browser.cdp.open_behind(&rig.site.url("shop.html?unseen")).await;
-    rig.until("?unseen", "document.readyState === 'complete'").await;
+    rig.until("?unseen", "Boolean(window.added) && document.readyState === 'complete'").await;
     let unseen = rig.ok("vitals", json!({ "match": "?unseen" })).await;
     assert!(unseen["loadedHidden"] == true && unseen["lcp"].is_null() && unseen["ttfb"].is_object(), "{unseen}");
     assert!(rig.ok("vitals", json!({ "match": "?unseen", "reload": true })).await["lcp"]["value"].is_number());
@@ -180,7 +180,7 @@ async fn a_vite_application_is_mended(rig: &Rig) {
 
 async fn maps_that_do_not_help(rig: &Rig) {
     rig.browser.cdp.open_behind(&rig.site.url("shop.html?persons")).await;
-    rig.until("?persons", "document.readyState === 'complete'").await;
+    rig.until("?persons", "Boolean(window.added) && document.readyState === 'complete'").await;
     let elsewhere = rig.site.url_on("localhost", "file/lure.js");
     rig.browser
         .cdp
